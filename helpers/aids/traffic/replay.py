@@ -17,7 +17,7 @@ from helpers.sim.host.cuda import Cuda
 _compiled: "WeakKeyDictionary[Any, Compiled]" = WeakKeyDictionary()
 
 
-def replay(launch: RealLaunch) -> Counts:
+def replay(launch: RealLaunch, sample: bool) -> Counts:
     """Returns a launch's counts. It never raises: an error becomes the reason in `unknown`."""
     if launch.captured:
         threads = math.prod(launch.grid + launch.block)
@@ -25,7 +25,7 @@ def replay(launch: RealLaunch) -> Counts:
     seen: list[events.Event] = []
     try:
         with events.diverted(seen.append), warnings.catch_warnings(action="ignore"):
-            _simulate(launch)
+            _simulate(launch, sample)
     except Exception as error:
         what = (
             error.what if isinstance(error, SimulatorError) else f"{type(error).__name__}: {error}"
@@ -35,7 +35,7 @@ def replay(launch: RealLaunch) -> Counts:
     return next(event.counts for event in seen if event.action == "launch")
 
 
-def _simulate(launch: RealLaunch) -> None:
+def _simulate(launch: RealLaunch, sample: bool) -> None:
     # The simulated device lives until a garbage collection. It must not refer to `launch`, which
     # would keep the real arguments allocated for as long.
     real_kernel, fetch = launch.compiled, launch.fetch
@@ -55,6 +55,7 @@ def _simulate(launch: RealLaunch) -> None:
     backend.cuda.synchronize()  # so that the memory is as the kernel will find it
     device = Device(compile)
     device.memory.copy_from_gpu, device.counting, device.counts_only = mirror, 1, True
+    device.sampling = sample
     simulator = Cuda(device)
     kernel, arguments = launch.for_simulator(simulator)
     (program,) = kernel.overloads.values()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -30,7 +31,7 @@ class Traffic:
 
     @property
     def estimated(self) -> bool:
-        """Returns whether a GPU's launch was so large that only some blocks were counted."""
+        """Returns whether only some blocks of a large launch were counted."""
         return any(counts.share < 1 for _, counts in self.launches)
 
     @property
@@ -143,11 +144,14 @@ class Traffic:
 
 
 @contextmanager
-def traffic() -> Iterator[Traffic]:
+def traffic(sample: bool = False) -> Iterator[Traffic]:
     """Counts the memory accesses of the kernels launched inside the `with`, and waits for them.
 
     `report` shows as a table, and `report.draw()` as a picture of one warp. On a GPU each kernel
     runs on the card, and is also simulated for its counts. Simulating is slow, so time nothing.
+
+    With `sample=True`, only a few blocks of a large launch are simulated, and the counts are scaled
+    up. That is quick at any size, but on the simulator the kernel's results are then incomplete.
 
     >>> @cuda.jit
     ... def clear_every_8th(x):
@@ -167,8 +171,9 @@ def traffic() -> Iterator[Traffic]:
 
     with (
         backend.active.watching(),
-        backend.active.counting(replay),
+        backend.active.counting(partial(replay, sample=sample)),
         backend.simulated.counting(replay),
+        backend.simulated.sampling(sample),
     ):
         with events.listening(note):
             yield report

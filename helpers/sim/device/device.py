@@ -37,6 +37,7 @@ class Device:
         self.captures: dict[int, Capture] = {}  # by stream
         self.counting = 0  # how many `traffic` reports are open
         self.counts_only = False  # it repeats a real GPU's launches, only to count traffic
+        self.sampling = False  # `traffic(sample=True)` is open, so only some blocks run
         self.fallbacks = 0  # times that the lockstep engine has handed threads to the other
         self._streams = itertools.count(0x5000)
 

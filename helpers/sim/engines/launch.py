@@ -12,6 +12,7 @@ from helpers.sim.engines.counting import Counting
 from helpers.sim.engines.plan import Plan
 from helpers.sim.observers.access import EXCHANGE, SWAP, UPDATE, Observer
 from helpers.sim.observers.bus import Bus
+from helpers.sim.observers.long_threads import LongThreads
 from helpers.sim.observers.marks import MarkLayout
 from helpers.sim.observers.races import Races
 from helpers.sim.observers.stream_races import StreamRaces
@@ -30,6 +31,8 @@ class Launch:
         self.stream_races = StreamRaces(self.layout, item.may_race_on)
         self.observers: list[Observer] = [UnwrittenReads(), self.races, self.bus]
         self.observers += [self.stream_races] if item.at_risk else []
+        if device.sampling:  # The blocks that are left out would make the checks wrong.
+            self.observers = [self.bus, LongThreads(plan.name)]
         self.counts, self.counting = counts, Counting(plan) if device.counting else None
         self.observers += self.counting.observers if self.counting else []
         # By allocation. Most of a kernel's inputs need no check at all.

@@ -5,7 +5,6 @@ run, it undoes its batch and finds the first thread that is affected. The thread
 thread or its block. Then it either gives the diagnosis, or lets lockstep continue.
 """
 
-import random
 from functools import partial
 
 from helpers.sim.compile.intrinsics import COOPERATIVE, Kind
@@ -20,7 +19,7 @@ from helpers.sim.device.errors import (
     caller,
 )
 from helpers.sim.device.footprints import Footprint
-from helpers.sim.engines import internal_errors
+from helpers.sim.engines import internal_errors, sampling
 from helpers.sim.engines.launch import Launch, describe
 from helpers.sim.engines.lockstep.batching import Batches
 from helpers.sim.engines.lockstep.fallback import Crash, Fallback
@@ -30,17 +29,17 @@ from helpers.sim.engines.threads.scheduler import Scheduler
 
 FEW_THREADS = 8  # below this, one at a time is quicker
 WORTH_RETURNING = 4096  # threads that lockstep must manage between two fallbacks
-SAMPLE, ENOUGH = 8192, 1 << 25  # of a GPU's large launch: threads at a time, and accesses in all
 
 
 def run(launch: Launch) -> list[Footprint]:
     """Runs a launch, and returns what it touched of the memory that other streams may be using."""
     plan = launch.plan
-    limits.require_room(_bytes_for_checks(plan), f"checking kernel `{plan.name}` for races")
+    if not launch.device.sampling:
+        limits.require_room(_bytes_for_checks(plan), f"checking kernel `{plan.name}` for races")
     Mode.debug = plan.debug
     try:
-        sampled = launch.device.counts_only and plan.threads > limits.MAX_AT_GRID_BARRIER
-        share, fallback = _sample(launch) if sampled else (1, _run_all(launch))
+        sample = sampling.choose(launch) if _smallest_unit(plan) <= plan.block_size else None
+        share, fallback = sampling.run(launch, sample) if sample else (1, _run_all(launch))
     except InternalError:
         raise
     except SimulatorError as error:
@@ -58,6 +57,8 @@ def run(launch: Launch) -> list[Footprint]:
         fault = internal_errors.internal_error(plan.name, fallback.site, fallback.error)
         internal_errors.report_recovered(fault)
     for claim in plan.claims:
+        if launch.device.sampling and claim.writes:
+            claim.memory.written = None
         claim.memory.stop_tracking_if_written()
     return list(launch.stream_races.footprints(partial(describe, plan, launch.layout)))
 
@@ -85,23 +86,6 @@ def _run_all(launch: Launch) -> Fallback | None:
         start = threads.run(reached, min(reached + stretch, plan.threads))
         notice.end(start)
     return crash or notice.fallback
-
-
-def _sample(launch: Launch) -> tuple[float, Fallback | None]:
-    """Runs random blocks until enough is counted. Returns the fraction run, and any fallback."""
-    plan, done = launch.plan, 0
-    lockstep, size = (
-        Batches(launch, plan.block_size),
-        max(SAMPLE // plan.block_size, 1) * plan.block_size,
-    )
-    starts = list(range(0, plan.threads, size))
-    random.Random(0).shuffle(starts)
-    for start in starts:
-        end, fallback = lockstep.run(start, min(start + size, plan.threads))
-        done += end - start
-        if fallback or (launch.counting and launch.counting.traffic.accesses > ENOUGH):
-            return done / plan.threads, fallback
-    return 1, None
 
 
 def _smallest_unit(plan: Plan) -> int:

@@ -98,14 +98,20 @@ def _transfer(
         for side in (source, target):
             side.memory.require_alive(item.time, what, site)
         check()
-        target.data[:] = source.data
-        _copy_written_flags(source, target)
+        if not (_is_untouched(source.memory) and _is_untouched(target.memory)):
+            target.data[:] = source.data
+            _copy_written_flags(source, target)
         return [
             Footprint(source.memory, "reads", source.span),
             Footprint(target.memory, "writes", target.span),
         ]
 
     return Work(what, run, (Claim(*source, False), Claim(*target, True)), site=site)
+
+
+def _is_untouched(memory: Memory) -> bool:
+    """Says whether an allocation is still as it was made. Until then it takes no real memory."""
+    return memory.written is not None and not memory.written.width
 
 
 def _copy_written_flags(source: Bytes, target: Bytes) -> None:

@@ -62,6 +62,22 @@ class Simulator:
         finally:
             self.device.counting -= 1
 
+    @contextmanager
+    def sampling(self, wanted: bool) -> Iterator[None]:
+        """Runs only some blocks of each launch that is made inside the `with`, if `wanted`."""
+        if (before := self.device.sampling) == wanted:
+            yield
+            return
+        self.finish()
+        self.device.sampling = wanted
+        try:
+            yield
+        finally:
+            try:
+                self.finish()  # After an error too. Later, these launches would run in full.
+            finally:
+                self.device.sampling = before
+
     def running_late(self) -> AbstractContextManager[object]:
         return nullcontext()  # the simulator always runs work late
 
