@@ -11,6 +11,7 @@ from typing import Any
 
 from numba.core.errors import NumbaError
 
+from helpers.aids.measuring.beside_forecasts import passed
 from helpers.checking.failures import CheckFailed, NotAttempted
 from helpers.checking.trials import Trials
 from helpers.checking.waiting import wait
@@ -67,6 +68,8 @@ def check(name: str, answer: Any) -> None:
     except CheckFailed as error:
         failure = CheckFailed(f"{name}: {error}")
     status = failure.status if failure else "passed"
+    if inspect.isfunction(answer):
+        (passed.discard if failure else passed.add)(answer)
     for observer in observers:
         observer(name, status, str(failure or message))
     if failure:

@@ -41,13 +41,15 @@ def draw_lines(
     x_label: str = "",
     log_x: bool = True,
     log_y: bool = True,
+    forecasts: Mapping[str, Mapping[float, float]] | None = None,
 ) -> Picture:
     """Draws the figure of `Measurement.lines`."""
     require_at_most(len(as_dict(data, SHAPE)), len(MARKERS), "series")
     if not any(isinstance(series, Mapping) for series in data.values()):
         raise ValueError(f"This figure needs {SHAPE}. For {{label: number}}, draw bars.")
     page = Page(HEIGHT + 42, title, stamp)
-    room = min(LABELS, max(text_width(str(name), 9.5) for name in data) + 1)
+    dotted = {f"forecast: {name}": line for name, line in (forecasts or {}).items()}
+    room = min(LABELS, max(text_width(str(name), 9.5) for name in [*data, *dotted]) + 1)
     right = WIDTH - room - 36
     axes = page.plot(LEFT, page.top, right - LEFT, HEIGHT)
     axes.set(xscale="log" if log_x else "linear", yscale="log" if log_y else "linear")
@@ -74,6 +76,11 @@ def draw_lines(
             last = as_number(series, name, log_y)
             axes.plot([0, 1], [last, last], transform=axes.get_yaxis_transform(), **look)
         ends.append((last, str(name), look))
+    for name, line in dotted.items():
+        xs, ys = zip(*sorted(as_dict(line, SHAPE).items()), strict=True)
+        look = {"color": OTHER_COLOURS[1], "lw": 1.6, "ls": (0, (1, 1.5))}
+        axes.plot(xs, ys, **look)
+        ends.append((ys[-1], name, look))
 
     axes.autoscale_view()
     if not log_y:

@@ -17,6 +17,27 @@ def shared_bytes_taken(card: Card, shared_bytes: int) -> int:
     return _rounded_up(shared_bytes, 256)
 
 
+def available(card: Card) -> dict[str, int]:
+    """Returns how much one multiprocessor has of each resource."""
+    return {
+        "threads": card.most_threads,
+        "blocks": card.most_blocks,
+        "registers": card.registers,
+        "shared memory": card.shared_bytes,
+    }
+
+
+def taken_by_a_block(card: Card, threads: int, registers: int, shared_bytes: int) -> dict[str, int]:
+    """Returns how much one block takes of each resource, when the card has rounded it up."""
+    warps = -(-threads // 32)
+    return {
+        "threads": 32 * warps,
+        "blocks": 1,
+        "registers": warps * _rounded_up(32 * max(registers, 1), REGISTER_UNIT),
+        "shared memory": shared_bytes_taken(card, shared_bytes),
+    }
+
+
 def blocks_that_fit(card: Card, threads: int, registers: int, shared_bytes: int) -> dict[str, int]:
     """Returns the blocks that each resource has room for. The smallest number decides.
 
@@ -24,11 +45,8 @@ def blocks_that_fit(card: Card, threads: int, registers: int, shared_bytes: int)
     >>> blocks_that_fit(cards.load("H100"), threads=256, registers=80, shared_bytes=8192)
     {'threads': 8, 'blocks': 32, 'registers': 3, 'shared memory': 25}
     """
-    warps = -(-threads // 32)
-    warp_registers = _rounded_up(32 * max(registers, 1), REGISTER_UNIT)
-    return {
-        "threads": card.most_threads // 32 // warps,
-        "blocks": card.most_blocks,
-        "registers": card.registers // SCHEDULERS // warp_registers * SCHEDULERS // warps,
-        "shared memory": card.shared_bytes // max(shared_bytes_taken(card, shared_bytes), 1),
-    }
+    taken = taken_by_a_block(card, threads, registers, shared_bytes)
+    room = {name: amount // max(taken[name], 1) for name, amount in available(card).items()}
+    warps = taken["threads"] // 32
+    warps_of_a_scheduler = card.registers // SCHEDULERS // (taken["registers"] // warps)
+    return room | {"registers": warps_of_a_scheduler * SCHEDULERS // warps}

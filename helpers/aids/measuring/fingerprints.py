@@ -10,7 +10,7 @@ import ast
 import hashlib
 import inspect
 import linecache
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from types import CodeType, FunctionType, MethodType
@@ -53,7 +53,7 @@ class Fingerprint:
         return [f"{name} was {old}" for name, old in changes.items()]
 
 
-def fingerprint(function: Callable[[], Any], cuda: Any) -> Fingerprint:
+def fingerprint(function: Any, cuda: Any) -> Fingerprint:
     """Describes `function`, and the notebook's globals, closures and defaults that it uses."""
     inner = function.func if isinstance(function, partial) else function
     collector = _Collector({"__main__", getattr(inner, "__module__", None) or "__main__"}, cuda)

@@ -66,22 +66,23 @@ class Measurement:
         Options: unit="s", label="", log=False, reference=None (the label of an entry to draw as
         a dashed line), highlight=None (the label of an entry that should stand out).
         """
-        return draw_bars(self.data, **self._labels(title, alt), **options)
+        return draw_bars(self.data, **self.labels(title, alt), **options)
 
     def lines(self, *, title: str, alt: str, **options: Any) -> Picture:
         """Draws `{series: {x: y}}`. A series that is one number becomes a dashed level line.
 
         Options: unit="s", label="", x_unit="B", x_label="", log_x=True, log_y=True. When x is a
-        count, pass `x_unit=""` and say what is counted in `x_label`.
+        count, pass `x_unit=""` and say what is counted in `x_label`. `forecasts`, which has the
+        same form as the data, adds dotted lines that are marked as forecasts.
         """
-        return draw_lines(self.data, **self._labels(title, alt), **options)
+        return draw_lines(self.data, **self.labels(title, alt), **options)
 
     def timeline(self, *, title: str, alt: str) -> Picture:
         """Draws `{panel: [(stream, "upload" | "kernel" | "download", start, end), ...]}`.
 
         Times are seconds from the start of the panel's work.
         """
-        return draw_streams(self.data, **self._labels(title, alt))
+        return draw_streams(self.data, **self.labels(title, alt))
 
     def table(
         self, *, title: str, alt: str, unit: str | Mapping[Any, str] = "s", x_unit: str = "B"
@@ -90,9 +91,10 @@ class Measurement:
 
         `unit` may be `{column: unit}`. Rows or columns named by a number are in `x_unit`.
         """
-        return draw_table(self.data, **self._labels(title, alt), unit=unit, x_unit=x_unit)
+        return draw_table(self.data, **self.labels(title, alt), unit=unit, x_unit=x_unit)
 
-    def _labels(self, title: str, alt: str) -> dict[str, Any]:
+    def labels(self, title: str, alt: str) -> dict[str, Any]:
+        """Returns a figure's title, alt text and stamp. Each one tells if the code was edited."""
         if self.changes:  # the title may quote the learner's new numbers
             title = f"Not run: {title}"
         if self.changes and alt:
@@ -111,6 +113,13 @@ def measure(name: str, function: Callable[[], Any], needs: Sequence[str] = ()) -
     If `function` is not what was recorded, the stamp, the figures and data that is text say so.
     `needs` names the modules that it imports: a GPU machine that lacks one loads the recording too.
     """
+    return measure_described(name, function, function, needs)
+
+
+def measure_described(
+    name: str, function: Callable[[], Any], described: Any, needs: Sequence[str] = ()
+) -> Measurement:
+    """Does what `measure` does, but looks for a learner's edits in `described`."""
     from helpers import backend  # Late, so that recordings can be drawn with no backend chosen.
 
     check_name(name)
@@ -124,11 +133,11 @@ def measure(name: str, function: Callable[[], Any], needs: Sequence[str] = ()) -
         raise ModuleNotFoundError(f"Recording {name!r} needs {' and '.join(missing)}.")
     if missing or not on_gpu:
         card, data, ran = read_recording(name)
-        changes = tuple(fingerprint(function, backend.cuda).changes_since(ran))
+        changes = tuple(fingerprint(described, backend.cuda).changes_since(ran))
         if changes and isinstance(data, str):
             data = f"[What the original program printed. Yours was not run.]\n{data}"
         return Measurement(name, data, card, recorded=True, changes=changes, missing=missing)
-    before = fingerprint(function, backend.cuda) if folder else None  # it may change things
+    before = fingerprint(described, backend.cuda) if folder else None  # it may change things
     measurement = Measurement(name, plain(function()), backend.active.card(), recorded=False)
     if folder:
         write_recording(name, measurement.card, measurement.data, Path(folder), before)

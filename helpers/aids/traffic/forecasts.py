@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import Any
 
 from helpers import backend
+from helpers.aids.traffic.card_figures import card_figures
 from helpers.aids.traffic.evidence import Evidence
 from helpers.aids.traffic.things_to_try import thing_to_try
 from helpers.core.counts import Counts
@@ -207,13 +208,10 @@ class Forecast:
 
 def _choose(card: Any) -> tuple[Card, str]:
     """Returns the card, and a note if the default is not the GPU that is in use."""
-    if card is not None:
-        return card if isinstance(card, Card) else cards.load(card), ""
     in_use = backend.active.card()
-    if name := cards.known_as(in_use):
-        return cards.load(name), ""
     note = f"The course has no figures for your {in_use}. `cuda-course card` measures them."
-    return cards.load(cards.DEFAULT), note * (backend.BACKEND == "gpu")
+    is_unknown = card is None and backend.BACKEND == "gpu" and not cards.known_as(in_use)
+    return card_figures(card), note * is_unknown
 
 
 @lru_cache(maxsize=16)
