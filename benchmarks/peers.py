@@ -23,7 +23,7 @@ def versions() -> str:
 
 def copies_alone(frames: list[np.ndarray]) -> Callable[[], None]:
     """Returns a function that only uploads the pinned frames, which shows the limit of the bus."""
-    lanes = [
+    pipelines = [
         (cupy.empty(frames[0].nbytes, np.uint8), cupy.cuda.Stream(non_blocking=True))
         for _ in range(STREAMS)
     ]
@@ -31,7 +31,7 @@ def copies_alone(frames: list[np.ndarray]) -> Callable[[], None]:
 
     def run() -> None:
         for i, address in enumerate(addresses):
-            buffer, stream = lanes[i % STREAMS]
+            buffer, stream = pipelines[i % STREAMS]
             buffer.data.copy_from_host_async(address, buffer.nbytes, stream)
         cupy.cuda.Device().synchronize()
 
@@ -46,13 +46,15 @@ def _cupy(frames: list[np.ndarray], staged: bool = False) -> Callable[[], list[i
     def run() -> list[int]:
         totals = []
         for i, frame in enumerate(frames):
-            lane = i % STREAMS
-            with streams[lane] as stream:
+            pipeline = i % STREAMS
+            with streams[pipeline] as stream:
                 if staged:
                     stream.synchronize()
-                    np.copyto(staging[lane], frame)
-                buffers[lane].set(staging[lane] if staged else frame, stream)
-                totals.append(buffers[lane].sum())  # with no `out` or `dtype`, CUB does the work
+                    np.copyto(staging[pipeline], frame)
+                buffers[pipeline].set(staging[pipeline] if staged else frame, stream)
+                totals.append(
+                    buffers[pipeline].sum()
+                )  # with no `out` or `dtype`, CUB does the work
         cupy.cuda.Device().synchronize()
         return cupy.stack(totals).get().tolist()
 
@@ -70,13 +72,13 @@ def _torch(frames: list[torch.Tensor], staged: bool = False) -> Callable[[], lis
         totals.zero_()
         torch.cuda.synchronize()
         for i, frame in enumerate(frames):
-            lane = i % STREAMS
-            torch.cuda.set_stream(streams[lane])  # far cheaper than `with torch.cuda.stream`
+            pipeline = i % STREAMS
+            torch.cuda.set_stream(streams[pipeline])  # far cheaper than `with torch.cuda.stream`
             if staged:
-                streams[lane].synchronize()
-                staging[lane].copy_(frame)  # PyTorch shares this among its CPU threads
-            buffers[lane].copy_(staging[lane] if staged else frame, non_blocking=True)
-            torch.sum(buffers[lane], (0, 1), dtype=torch.int32, out=slots[i])
+                streams[pipeline].synchronize()
+                staging[pipeline].copy_(frame)  # PyTorch shares this among its CPU threads
+            buffers[pipeline].copy_(staging[pipeline] if staged else frame, non_blocking=True)
+            torch.sum(buffers[pipeline], (0, 1), dtype=torch.int32, out=slots[i])
         torch.cuda.set_stream(torch.cuda.default_stream())
         torch.cuda.synchronize()
         return totals.tolist()
@@ -92,12 +94,12 @@ def _one_by_one(
     def run() -> list[int]:
         totals = []
         for i in range(len(frames) + STREAMS):
-            lane = i % STREAMS
+            pipeline = i % STREAMS
             if i >= STREAMS:
-                wait[lane].synchronize()
-                totals.append(results.item(lane))
+                wait[pipeline].synchronize()
+                totals.append(results.item(pipeline))
             if i < len(frames):
-                queue(lane, frames[i])
+                queue(pipeline, frames[i])
         torch.cuda.set_stream(torch.cuda.default_stream())
         return totals
 
@@ -110,10 +112,10 @@ def _cupy_one_by_one(frames: list[np.ndarray]) -> Callable[[], list[int]]:
     results = cupyx.empty_pinned(STREAMS, np.uint64)
     address = results.ctypes.data
 
-    def queue(lane: int, frame: np.ndarray) -> None:
-        with streams[lane] as stream:
-            buffers[lane].set(frame, stream)
-            buffers[lane].sum().data.copy_to_host_async(address + 8 * lane, 8, stream)
+    def queue(pipeline: int, frame: np.ndarray) -> None:
+        with streams[pipeline] as stream:
+            buffers[pipeline].set(frame, stream)
+            buffers[pipeline].sum().data.copy_to_host_async(address + 8 * pipeline, 8, stream)
 
     return _one_by_one(queue, streams, results, frames)
 
@@ -124,10 +126,10 @@ def _torch_one_by_one(frames: list[torch.Tensor]) -> Callable[[], list[int]]:
     results = torch.empty(STREAMS, dtype=torch.int32).pin_memory()
     slots = list(results)
 
-    def queue(lane: int, frame: torch.Tensor) -> None:
-        torch.cuda.set_stream(streams[lane])
-        buffers[lane].copy_(frame, non_blocking=True)
-        slots[lane].copy_(buffers[lane].sum(dtype=torch.int32), non_blocking=True)
+    def queue(pipeline: int, frame: torch.Tensor) -> None:
+        torch.cuda.set_stream(streams[pipeline])
+        buffers[pipeline].copy_(frame, non_blocking=True)
+        slots[pipeline].copy_(buffers[pipeline].sum(dtype=torch.int32), non_blocking=True)
 
     return _one_by_one(queue, streams, results.numpy(), frames)
 

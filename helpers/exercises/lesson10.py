@@ -11,7 +11,14 @@ from helpers.checking import SIZES, Budget, Trials, exercise
 from helpers.core.counts import SECTOR
 from helpers.core.text import count
 from helpers.exercises.common import is_device_array, require_pair, require_unchanged
-from helpers.sim.device.memory import HOST_SPACES
+from helpers.exercises.launchers import (
+    CHANGED,
+    MANY_THREADS,
+    junk,
+    require_launcher,
+    run_launcher,
+    shape_text,
+)
 
 # Sectors are capped only where rows and columns are whole sectors. On a ragged shape, honest
 # answers with different blocks need different numbers. The large case comes last, so that one
@@ -19,14 +26,6 @@ from helpers.sim.device.memory import HOST_SPACES
 WHOLE = (128, 256)
 SHAPES = ((3, 70), (1, 1), (70, 1), (45, 37), WHOLE)
 PARTICLE = np.dtype([(name, np.float32) for name in ("x", "y", "z", "vx", "vy", "vz")], align=True)
-ON_THE_DEVICE = Budget(
-    uploads=0,
-    downloads=0,
-    min_launches=1,
-    tip="The data is on the device already. Let a kernel do the work there.",
-)
-CHANGED = "the input was changed. Write only to d_out."
-MANY_THREADS = "A GPU needs many threads at work. Give each one element, or a few."
 COVER = "Does the grid cover the array, with its sizes in the order (x, y)?"
 
 
@@ -41,17 +40,7 @@ def _run(
 ) -> None:
     """Runs the answer. Kernels must fill `d_out`, and no thread may make over 1% of `accesses`."""
     shared_out = Budget(most_accesses_by_one_thread=accesses // 100, tip=MANY_THREADS)
-    trials.run(given, call, expect, shared_out, fetch=lambda _: d_out.copy_to_host(), tip=tip)
-    trials.afford(trials.log, ON_THE_DEVICE)
-    rows = trials.traffic.rows
-    trials.require_method(
-        not any(row.where.memory in HOST_SPACES for row in rows),
-        "the kernel reaches across the bus into host memory. Keep the data in device memory.",
-    )
-    trials.require_method(
-        trials.traffic.store_sectors + trials.traffic.global_atomics >= expect.nbytes // SECTOR,
-        "your kernels did not store them. Let a kernel do the work.",
-    )
+    run_launcher(trials, given, call, d_out, expect, shared_out, tip)
 
 
 def _limit_sectors(trials: Trials, loaded: int, stored: int, tip: str) -> None:
@@ -62,31 +51,15 @@ def _limit_sectors(trials: Trials, loaded: int, stored: int, tip: str) -> None:
     trials.afford_traffic(trials.traffic, Budget(global_atomics=0, tip=tip))
 
 
-def _require_launcher(trials: Trials, answer: Any) -> None:
-    trials.require(
-        not hasattr(answer, "py_func"),
-        "this must be the plain function that launches your kernel, with no @cuda.jit line.",
-    )
-
-
-def _junk(shape: Any) -> Any:
-    """Returns an output array of values larger than any input, so that they show in a maximum."""
-    return cuda.to_device(np.full(shape, 9999, np.float32))
-
-
-def _shape_text(shape: tuple[int, ...]) -> str:
-    return " × ".join(map(str, shape))
-
-
 @exercise
 def mirror(trials: Trials, answer: Any) -> str:
-    _require_launcher(trials, answer)
+    require_launcher(trials, answer)
     for shape in SHAPES:
         a = trials.values(shape, np.float32)
-        d_a, d_out = cuda.to_device(a), _junk(shape)
+        d_a, d_out = cuda.to_device(a), junk(shape)
         _run(
             trials,
-            f"a {_shape_text(shape)} array",
+            f"a {shape_text(shape)} array",
             partial(answer, d_a, d_out),
             d_out,
             expect=a[:, ::-1],
@@ -102,14 +75,14 @@ def mirror(trials: Trials, answer: Any) -> str:
 
 @exercise
 def fade(trials: Trials, answer: Any) -> str:
-    _require_launcher(trials, answer)
+    require_launcher(trials, answer)
     for shape in SHAPES:
         for order, arrange in {"C": np.ascontiguousarray, "Fortran": np.asfortranarray}.items():
             a = arrange(trials.values(shape, np.float32))
             d_a, gain = cuda.to_device(a), np.float32(trials.rng.uniform(0.1, 0.9))
             _run(
                 trials,
-                f"a {_shape_text(shape)} array in {order} order",
+                f"a {shape_text(shape)} array in {order} order",
                 partial(answer, d_a, gain),
                 d_a,
                 expect=a * gain,
@@ -140,7 +113,7 @@ def upload_padded(trials: Trials, answer: Any) -> str:
     for shape, dtype in cases:
         a = trials.values(shape, dtype)
         given, sectors = (
-            f"a {_shape_text(shape)} array of {dtype}",
+            f"a {shape_text(shape)} array of {dtype}",
             len(a) * -(-a[0].nbytes // SECTOR),
         )
         upload = Budget(
@@ -155,7 +128,7 @@ def upload_padded(trials: Trials, answer: Any) -> str:
         )
         trials.require(
             (d_a.shape, d_a.dtype) == (a.shape, a.dtype),
-            f"the result is a {_shape_text(d_a.shape)} array of {d_a.dtype}. Keep the type, and "
+            f"the result is a {shape_text(d_a.shape)} array of {d_a.dtype}. Keep the type, and "
             "slice the padding off after the upload.",
         )
         reading = Budget(
@@ -176,14 +149,14 @@ def upload_padded(trials: Trials, answer: Any) -> str:
 def heights(trials: Trials, answer: Any) -> str:
     require_pair(trials, answer, "check needs the pair (store, heights).")
     store, launch = answer
-    _require_launcher(trials, launch)
+    require_launcher(trials, launch)
     many = 16384
     for size in (*SIZES, many):
         particles = trials.values(size * 6, np.float32).view(PARTICLE)
         given = count(size, "particle")
         stored = trials.run(given, partial(store, particles.copy()))
         for call, t in enumerate(np.array([0.5, -2], np.float32), start=1):
-            d_out = _junk(size)
+            d_out = junk(size)
             _run(
                 trials,
                 f"{given} and t = {t} (call {call})",
@@ -201,15 +174,15 @@ def heights(trials: Trials, answer: Any) -> str:
 
 @exercise
 def trails(trials: Trials, answer: Any) -> str:
-    _require_launcher(trials, answer)
+    require_launcher(trials, answer)
     whole = (6, 64, 256)
     for shape in ((2, 3, 70), (1, 1, 1), (7, 19, 37), whole):
         frames = trials.values(shape, np.float32)
         frames[:, 0, 0] = -np.abs(frames[:, 0, 0])
-        d_frames, d_out = cuda.to_device(frames), _junk(shape[1:])
+        d_frames, d_out = cuda.to_device(frames), junk(shape[1:])
         _run(
             trials,
-            f"{count(shape[0], 'frame')} of {_shape_text(shape[1:])}",
+            f"{count(shape[0], 'frame')} of {shape_text(shape[1:])}",
             partial(answer, d_frames, d_out),
             d_out,
             expect=frames.max(axis=0),

@@ -10,13 +10,9 @@ from helpers.backend import cuda
 from helpers.checking import Budget, Trials, exercise
 from helpers.core.counts import SECTOR
 from helpers.core.text import count
+from helpers.exercises.launchers import shape_text, try_launcher, whole_numbers, within
 
 GUARD_VALUE = -7
-
-
-def _whole_numbers(trials: Trials, *shape: int) -> np.ndarray:
-    """Returns numbers so small that their float32 sums are exact in any order."""
-    return trials.rng.integers(-20, 21, shape).astype(np.float32)
 
 
 def _with_guard_rows(values: np.ndarray) -> Any:
@@ -82,7 +78,7 @@ def skew(trials: Trials, answer: Any) -> str:
                 f"{said}, and so is skew({row}, {places.index(place)}). One element would "
                 "overwrite the other.",
             )
-    a = _whole_numbers(trials, 32, 32)
+    a = whole_numbers(trials, 32, 32)
     d_out = cuda.device_array_like(a)
     trials.run(
         "a tile filled by rows and read by columns",
@@ -95,10 +91,24 @@ def skew(trials: Trials, answer: Any) -> str:
 
 
 @exercise
+def transpose_stack(trials: Trials, answer: Any) -> str:
+    for shape in (1, 1, 1), (2, 45, 37), (1, 3, 2100), (1, 2100, 3), (70, 2, 5), (3, 64, 96):
+        a = trials.values(shape, np.float32)
+        given = f"{count(shape[0], 'picture')} of {shape_text(shape[1:])}"
+        try_launcher(trials, answer, given, [a], a.transpose(0, 2, 1), busiest=200)
+    tip = "Load rows of a into a tile, and store the tile's columns as rows of d_out."
+    within(trials, tip, load_sectors=a.nbytes // SECTOR, store_sectors=a.nbytes // SECTOR)
+    _require_shared(trials, "load")
+    within(trials, "Pad each row of the tile by one element.", bank_conflicts=0)
+    within(trials, "Each value needs one plain store.", global_atomics=0)
+    return "Each sector moved once, with no bank conflicts."
+
+
+@exercise
 def running_totals(trials: Trials, answer: Any) -> str:
     _require_jit(trials, answer)
     for rows in 64, 1, 7, 75, 320:
-        a = _whole_numbers(trials, rows, 32)
+        a = whole_numbers(trials, rows, 32)
         d_out = _with_guard_rows(np.full_like(a, GUARD_VALUE))
         trials.run(
             count(rows, "row"),
@@ -177,7 +187,7 @@ def distances(trials: Trials, answer: Any) -> str:
         (37, 18, 45, shared_out),  # one thread would take most of a minute over the next
         (64, 96, 64, low_traffic),
     ):
-        a, b = _whole_numbers(trials, rows, depth), _whole_numbers(trials, columns, depth)
+        a, b = whole_numbers(trials, rows, depth), whole_numbers(trials, columns, depth)
         d_out = _with_guard_rows(np.full((rows, columns), GUARD_VALUE, np.float32))
         trials.run(
             f"{count(rows, 'row')} against {columns}, of {count(depth, 'value')} each",

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, suppress
 from itertools import islice
 from typing import Any
 
-from helpers.offload.lanes import Job
+from helpers.offload.pipelines import Job
 
 
 class MapIterator(Iterator[Any]):

@@ -1,4 +1,4 @@
-"""Computes small results from images. Lanes take turns, so one uploads while another computes."""
+"""Computes small results from images. One pipeline uploads while another computes."""
 
 import threading
 from collections import deque
@@ -14,9 +14,9 @@ import numpy as np
 from helpers.aids.arrays.pointers import address_of
 from helpers.backend import active, cuda
 from helpers.offload import image_checks, tasks
-from helpers.offload.lanes import Job, Lane
 from helpers.offload.map_iterator import MapIterator
 from helpers.offload.pinned_images import PinnedFrames, round_up
+from helpers.offload.pipelines import Job, Pipeline
 from helpers.offload.pool import PinnedPool
 from helpers.offload.staging import stage
 
@@ -77,9 +77,9 @@ class Offloader:
         start = self._task.initial.ravel()
         d_initial, self._default_stream = cuda.to_device(start), cuda.default_stream()
         self._host_results = PinnedPool(start.size, start.dtype, in_flight, when_full="refuse")
-        self._default_stream.synchronize()  # the lanes' streams would not wait for that upload
-        self._lanes = deque(
-            Lane(self._task, self._host_results.acquire(), d_initial) for _ in range(in_flight)
+        self._default_stream.synchronize()  # the pipelines' streams would not wait for that upload
+        self._pipelines = deque(
+            Pipeline(self._task, self._host_results.acquire(), d_initial) for _ in range(in_flight)
         )
         self._staging: PinnedPool | None = None
         self._capacity = 0
@@ -114,7 +114,7 @@ class Offloader:
         """Waits for one image's result. It makes no future, so it is faster than `submit`."""
         with self._card, self._lock:
             job = self._start(self._accept(image))
-            self._lanes[0].finish()
+            self._pipelines[0].finish()
         return job.outcome()
 
     def frame(self, shape: tuple[int, ...], dtype: Any = np.uint8) -> np.ndarray:
@@ -156,27 +156,27 @@ class Offloader:
             raise RuntimeError("The Offloader is closed.")
 
     def _start(self, image: Any, mark_upload: bool = False) -> Job:
-        """Puts an image on the lane that has waited longest. The caller holds the lock."""
+        """Puts an image on the pipeline that has waited longest. The caller holds the lock."""
         self._require_open()
-        self._lanes.rotate()
-        lane = self._lanes[0]
-        lane.finish()
+        self._pipelines.rotate()
+        pipeline = self._pipelines[0]
+        pipeline.finish()
         if not isinstance(image, np.ndarray):  # queue behind whatever is still writing it
-            lane.busy_on = image.stream or self._default_stream
-            return lane.start(image, image.device_ctypes_pointer.value, lane.busy_on)
+            pipeline.busy_on = image.stream or self._default_stream
+            return pipeline.start(image, image.device_ctypes_pointer.value, pipeline.busy_on)
         if image.nbytes > self._capacity:
             self._grow(round_up(image.nbytes))
         if self._frames.holds(image):
             source = address_of(image)
         else:
-            source = lane.staging_address
-            stage(image, lane.staging, source)
-        lane.busy_on = lane.stream
-        active.upload(lane.pixels_address, source, image.nbytes, lane.stream)
+            source = pipeline.staging_address
+            stage(image, pipeline.staging, source)
+        pipeline.busy_on = pipeline.stream
+        active.upload(pipeline.pixels_address, source, image.nbytes, pipeline.stream)
         if mark_upload:
-            lane.uploaded.record(lane.stream)
-        job = lane.start(image, lane.pixels_address, lane.stream)
-        job.uploaded = lane.uploaded if mark_upload else None
+            pipeline.uploaded.record(pipeline.stream)
+        job = pipeline.start(image, pipeline.pixels_address, pipeline.stream)
+        job.uploaded = pipeline.uploaded if mark_upload else None
         return job
 
     def _grow(self, nbytes: int) -> None:
@@ -185,8 +185,8 @@ class Offloader:
         if self._staging:
             self._staging.close()
         self._staging = PinnedPool(nbytes, np.uint8, self.in_flight, when_full="refuse")
-        for lane in self._lanes:
-            lane.resize(self._staging.acquire().host)
+        for pipeline in self._pipelines:
+            pipeline.resize(self._staging.acquire().host)
         self._capacity = nbytes
 
     def _start_in_map(self, may_refill: bool, image: Any) -> Job:
@@ -195,28 +195,28 @@ class Offloader:
 
     def _collect(self, job: Job) -> Any:
         """Returns a job's result. It waits without the lock, so other images can be queued."""
-        if lane := job.lane:
+        if pipeline := job.pipeline:
             with suppress(Exception):  # finish() will meet the error again, and keep it
-                lane.done.synchronize()
+                pipeline.done.synchronize()
         self._finish(job)
         return job.outcome()
 
     def _finish(self, job: Job) -> None:
-        if job.lane:
+        if job.pipeline:
             with self._card, self._lock:
-                if job.lane:
-                    job.lane.finish()
+                if job.pipeline:
+                    job.pipeline.finish()
 
     def _finish_all(self) -> None:
-        for lane in self._lanes:
-            lane.finish()
+        for pipeline in self._pipelines:
+            pipeline.finish()
 
     def _release(self) -> None:
-        for lane in self._lanes:
-            if lane.job:
-                lane.job.error = RuntimeError("Closing the Offloader was interrupted.")
-                lane.job.lane = None
-        self._lanes.clear()
+        for pipeline in self._pipelines:
+            if pipeline.job:
+                pipeline.job.error = RuntimeError("Closing the Offloader was interrupted.")
+                pipeline.job.pipeline = None
+        self._pipelines.clear()
         with ExitStack() as each:
             each.callback(self._frames.close)
             each.callback(self._host_results.close)

@@ -32,12 +32,12 @@ def test_the_reduction_refuses_a_block_size_that_it_would_get_wrong():
         run_twice("09", {"THREADS = 128": "THREADS = 192"})
 
 
-def test_lanes_gain_little_while_the_host_is_the_slowest_step():
-    one, four = recorded("09_lanes").values()
-    staging, calls, upload = recorded("09_parts").values()
+def test_pipelines_gain_little_while_the_host_is_the_slowest_step():
+    one, four = recorded("09_pipelines").values()
+    staging, calls, upload = recorded("09_pipeline_parts").values()
     assert four == pytest.approx(one, rel=0.35)
     assert staging + calls > 2 * upload
-    assert recorded("09_graphs")["4 lanes with graphs"] < four
+    assert recorded("09_pipeline_graphs")["4 pipelines with graphs"] < four
 
 
 @large_launch

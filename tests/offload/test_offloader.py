@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from helpers import Offloader, address_of, backend, cuda, ledger, memory_map, where
-from helpers.offload import lanes, staging
+from helpers.offload import pipelines, staging
 
 REFERENCES = {
     "sum": lambda image: int(image.sum(dtype=np.int64)),
@@ -235,8 +235,8 @@ def test_threads_and_an_abandoned_map_share_one_offloader(offloader):
 def pinned_addresses(offloader):
     return [
         address
-        for lane in offloader._lanes
-        for address in (lane.staging_address, address_of(lane._host_result))
+        for pipeline in offloader._pipelines
+        for address in (pipeline.staging_address, address_of(pipeline._host_result))
     ]
 
 
@@ -280,7 +280,7 @@ def test_an_interrupt_between_the_two_kernels_spoils_no_later_result(monkeypatch
 
     with Offloader(in_flight=1) as offloader:
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(lanes, "publish", Interrupted())
+            patch.setattr(pipelines, "publish", Interrupted())
             offloader.submit(image())
         assert offloader.submit(image(seed=3)).result(60) == image(seed=3).sum()
 
@@ -288,7 +288,11 @@ def test_an_interrupt_between_the_two_kernels_spoils_no_later_result(monkeypatch
 @pytest.mark.parametrize("step", ["start", "finish"])
 @pytest.mark.parametrize("when", [1, 3, 6])
 def test_map_goes_on_after_ctrl_c_with_no_result_lost(offloader, monkeypatch, step, when):
-    images, calls, real = [image(seed=n) for n in range(7)], count(), getattr(lanes.Lane, step)
+    images, calls, real = (
+        [image(seed=n) for n in range(7)],
+        count(),
+        getattr(pipelines.Pipeline, step),
+    )
 
     def interrupted_once(*args):
         done = real(*args)
@@ -296,7 +300,7 @@ def test_map_goes_on_after_ctrl_c_with_no_result_lost(offloader, monkeypatch, st
             raise KeyboardInterrupt
         return done
 
-    monkeypatch.setattr(lanes.Lane, step, interrupted_once)
+    monkeypatch.setattr(pipelines.Pipeline, step, interrupted_once)
     results, got = offloader.map(iter(images)), []
     with pytest.raises(KeyboardInterrupt):
         got.extend(results)
@@ -360,14 +364,14 @@ def test_a_tensor_that_names_no_stream_is_asked_to_order_its_work(offloader):
 
 
 def test_an_interrupt_while_closing_leaves_no_future_hanging(monkeypatch):
-    def interrupt(lane):
+    def interrupt(pipeline):
         raise KeyboardInterrupt
 
     offloader, hold = Offloader(), threading.Event()
     offloader._collector.submit(hold.wait, 0.5)
     future = offloader.submit(image())
     addresses = pinned_addresses(offloader)
-    monkeypatch.setattr(lanes.Lane, "finish", interrupt)
+    monkeypatch.setattr(pipelines.Pipeline, "finish", interrupt)
     with pytest.raises(KeyboardInterrupt):
         offloader.close()
     assert "interrupted" in str(future.exception(0))

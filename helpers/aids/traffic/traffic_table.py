@@ -66,7 +66,10 @@ def rows_of(launches: Iterable[Counts]) -> list[Row]:
         for where, tally in counts.tallies.items():
             totals.setdefault(where, Tally()).add(tally)
     rows = (Row(where, tally, sources.get(where[:2])) for where, tally in totals.items())
-    return sorted(rows, key=lambda row: -row.waste)
+    # Of two rows with equal waste, a store costs more: L1 can serve a load, but never a store.
+    return sorted(
+        rows, key=lambda row: (-row.waste, not (row.waste and row.where.access == "store"))
+    )
 
 
 def as_text(rows: list[Row], notes: list[str]) -> str:

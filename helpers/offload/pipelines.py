@@ -1,4 +1,4 @@
-"""A lane handles one image at a time. It has a stream, buffers, and graphs of two kernels."""
+"""A pipeline handles one image at a time. It has a stream, buffers, and graphs of two kernels."""
 
 import threading
 import warnings
@@ -19,7 +19,7 @@ _warning_filters = threading.Lock()  # catch_warnings is not safe between thread
 
 @cuda.jit
 def publish(result: Any, host_result: Any, initial: Any) -> None:
-    """Writes the result straight into host memory, and resets it for the lane's next image."""
+    """Writes the result straight into host memory, and resets it for the pipeline's next image."""
     i = cuda.grid(1)
     if i < result.size:
         host_result[i] = result[i]
@@ -27,14 +27,14 @@ def publish(result: Any, host_result: Any, initial: Any) -> None:
 
 
 class Job:
-    """The work on one image. `lane` is None once `value` or `error` is known."""
+    """The work on one image. `pipeline` is None once `value` or `error` is known."""
 
-    __slots__ = ("error", "image", "lane", "uploaded", "value")
+    __slots__ = ("error", "image", "pipeline", "uploaded", "value")
 
     def __init__(
-        self, lane: "Lane | None", image: Any = None, error: Exception | None = None
+        self, pipeline: "Pipeline | None", image: Any = None, error: Exception | None = None
     ) -> None:
-        self.lane, self.error = lane, error
+        self.pipeline, self.error = pipeline, error
         self.image = image  # kept alive while the device may be reading it
         self.value: Any = None
         self.uploaded: Any = None  # an event, if a caller has to wait for only the upload
@@ -45,12 +45,12 @@ class Job:
         return self.value
 
 
-class Lane:
+class Pipeline:
     def __init__(self, task: Task, host_result: Slot, d_initial: Any) -> None:
         self.stream = active.independent_stream()
         self.uploaded, self.done = cuda.event(timing=False), cuda.event(timing=False)
         self.job: Job | None = None
-        self.busy_on: Any = None  # the stream that may hold work for this lane
+        self.busy_on: Any = None  # the stream that may hold work for this pipeline
         self._task, self._d_initial = task, d_initial
         self._host_result, self._d_host_result = host_result.host, host_result.device
         self._d_result = cuda.device_array_like(d_initial)
@@ -99,7 +99,7 @@ class Lane:
         return [(first, (pixels, shaped)), (second, (result, self._d_host_result, self._d_initial))]
 
     def finish(self) -> None:
-        """Waits for the lane's image, if it has one, and moves the result into its job."""
+        """Waits for the pipeline's image, if it has one, and moves the result into its job."""
         job = self.job
         if job is None:
             if self.busy_on is not None:  # `start` raised after it had queued some work
@@ -117,4 +117,4 @@ class Lane:
             self._is_reset = True
         except Exception as error:
             job.error = error
-        self.job = self.busy_on = job.lane = job.image = None
+        self.job = self.busy_on = job.pipeline = job.image = None

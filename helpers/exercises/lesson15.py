@@ -1,0 +1,116 @@
+"""Checks the exercises of lesson 15: shuffles, rows in registers, wide loads and uneven rows."""
+
+from typing import Any
+
+import numpy as np
+
+from helpers.checking import Trials, exercise
+from helpers.core.counts import SECTOR
+from helpers.core.text import count
+from helpers.exercises.launchers import shape_text, try_launcher, whole_numbers, within
+
+TALL = 5003, 2  # more rows than a fixed grid is likely to cover
+A_WARP_EACH = "Give each row to a warp, and let its lanes take every 32nd value."
+
+
+def _busiest(shape: tuple[int, int]) -> int:
+    """Returns the most accesses for one thread: several times its share of a warp's row."""
+    return 40 + shape[1] // 6
+
+
+def _require_only_shuffles(trials: Trials) -> None:
+    tip = "Combine the lanes' values with shuffles."
+    within(trials, tip, atomics=0, shared_store_requests=0)
+
+
+@exercise
+def row_lengths(trials: Trials, answer: Any) -> str:
+    for shape in (1, 1), (7, 31), (5, 33), (3, 2500), TALL, (64, 512):
+        a = whole_numbers(trials, *shape)
+        given, expect = f"a {shape_text(shape)} array", np.sqrt((a * a).sum(axis=1))
+        try_launcher(trials, answer, given, [a], expect, _busiest(shape), share_tip=A_WARP_EACH)
+    tip = "Load each value once, into a variable. Neighbouring lanes need neighbouring values."
+    within(trials, tip, load_sectors=a.nbytes // SECTOR)
+    _require_only_shuffles(trials)
+    return "Each sector was loaded once, and only shuffles combined the values."
+
+
+@exercise
+def centre_rows(trials: Trials, answer: Any) -> str:
+    for shape in (1, 1), (7, 31), (5, 33), (6, 255), TALL, (128, 256):
+        a = whole_numbers(trials, *shape) + 5
+        given, expect = f"a {shape_text(shape)} array", a - a.mean(axis=1, keepdims=True)
+        try_launcher(trials, answer, given, [a], expect, _busiest(shape), share_tip=A_WARP_EACH)
+    tip = "Keep each lane's values in a local array. Neighbouring lanes need neighbouring values."
+    within(trials, tip, load_sectors=a.nbytes // SECTOR, store_sectors=a.nbytes // SECTOR)
+    _require_only_shuffles(trials)
+    return "Each sector was loaded once and stored once."
+
+
+def _masked_scores(trials: Trials, rows: int, columns: int) -> np.ndarray:
+    """Returns rows with large and small scores, and masks at the start, the end or at random."""
+    a = trials.rng.normal(0, 2, (rows, columns)) + np.resize([0, 900, -900], rows)[:, None]
+    a[0::4, : columns // 2] = a[1::4, columns // 2 + 1 :] = -np.inf
+    a[2::4][trials.rng.random(a[2::4].shape) < 0.5] = -np.inf
+    a[2::4, -1] = a[3::4, 0].max(initial=0)
+    a[3::4, columns // 3] += 200  # far above the rest of its row, so exp needs the true maximum
+    return a.astype(np.float32)
+
+
+@exercise
+def log_sum_exp(trials: Trials, answer: Any) -> str:
+    def tip(got: np.ndarray) -> str:
+        if np.isnan(got).any():
+            return "A nan comes from -inf minus -inf. Does the running maximum start finite?"
+        return ""
+
+    for shape in (1, 1), (12, 31), (13, 100), (1, 9001), TALL, (16, 4096):
+        a = _masked_scores(trials, *shape)
+        expect = np.logaddexp.reduce(a.astype(np.float64), axis=1).astype(np.float32)
+        given = f"a {shape_text(shape)} array with large scores and masks"
+        try_launcher(
+            trials, answer, given, [a], expect, _busiest(shape), tip, share_tip=A_WARP_EACH
+        )
+    one_pass = "Load each score once, into a variable, and keep a running maximum."
+    within(trials, one_pass, load_sectors=a.nbytes // SECTOR)
+    return "Right for large scores and masks, and each sector was loaded once."
+
+
+@exercise
+def relu(trials: Trials, answer: Any) -> str:
+    for size in 4, 7, 1001, 4098, 300_003, 32_768:
+        a = trials.values(size, np.float16)
+        a[-3:] = np.abs(a[-3:]) * [1, -1, 1]
+        try_launcher(trials, answer, count(size, "value"), [a], np.maximum(a, 0), busiest=64)
+    tip = "View both arrays as uint64, so that a lane moves 4 values at a time."
+    within(trials, tip, load_requests=260, store_requests=260)
+    return f"It took {count(trials.traffic.load_requests, 'load request')}."
+
+
+@exercise
+def sparse_product(trials: Trials, answer: Any) -> str:
+    rows = np.arange(1024)
+    for lengths in (
+        np.array([1]),
+        np.array([0, 3, 0, 33, 8, 9, 0]),
+        np.array([2, 1100, 5]),
+        np.arange(20_003) % 3,
+        np.where(rows % 128 == 77, 400, rows % 8 + 1),  # as in the lesson's sparse_problem
+    ):
+        starts = np.append(0, lengths.cumsum()).astype(np.int32)
+        columns = trials.rng.integers(0, lengths.size, starts[-1], np.int32)
+        values, x = whole_numbers(trials, starts[-1]), whole_numbers(trials, lengths.size) + 0.5
+        row_of = np.repeat(np.arange(lengths.size), lengths)
+        try_launcher(
+            trials,
+            answer,
+            f"{count(lengths.size, 'row')} of {lengths.min()} to {lengths.max():,} entries",
+            [starts, columns, values, x],
+            np.bincount(row_of, values * x[columns], lengths.size).astype(np.float32),
+            busiest=100 + 5 * int(lengths.max()),
+            start=0,
+        )
+    idle = "Many lanes are idle in each request. Choose another number of lanes for each row."
+    within(trials, idle, load_requests=3600)
+    within(trials, "Add up a row in registers, and combine the lanes with shuffles.", atomics=1024)
+    return f"It took {count(trials.traffic.load_requests, 'load request')}."
