@@ -9,7 +9,6 @@ figure is the median round. Every contender's result is compared with NumPy's.
 import statistics
 import sys
 from collections.abc import Callable
-from math import ceil
 from typing import Any
 
 import cupy
@@ -19,25 +18,15 @@ import torch
 
 from helpers import cuda, timed
 from helpers.backend import active
-from helpers.course import files, lessons
+from tests.support.exercises import defined_before
 
 SIDE, ROUNDS, CALLS = 8192, 9, 50
 
 
-def lessons_transpose() -> Callable[[Any, Any], None]:
-    cells = lessons.code_cells(files.read(lessons.select(["11"])[0]))
-    (source,) = (cell.source for cell in cells if "def launch_transpose" in cell.source)
-    exec(source, names := {"cuda": cuda, "np": np, "ceil": ceil, "__name__": "lesson"})
-    return names["launch_transpose"]
-
-
 def main() -> None:
     values = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
-    d_in, d_out, launch = (
-        cuda.to_device(values),
-        cuda.device_array_like(values),
-        lessons_transpose(),
-    )
+    d_in, d_out = cuda.to_device(values), cuda.device_array_like(values)
+    launch = defined_before("running_totals")["STEPS"]["all three"]
     t_in, t_out = (torch.as_tensor(d, device="cuda") for d in (d_in, d_out))
     c_in, c_out = cupy.asarray(d_in), cupy.asarray(d_out)
     compiled = torch.compile(lambda x: x.T.contiguous())

@@ -68,6 +68,7 @@ class Simulator:
         if (before := self.device.sampling) == wanted:
             yield
             return
+        self.device.memory.pending_frees.clear()  # The last sample's arrays may be large.
         self.finish()
         self.device.sampling = wanted
         try:
