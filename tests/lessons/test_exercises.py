@@ -21,8 +21,8 @@ for number in NOTEBOOKS:
 
 
 def marks_for(name, kind):
-    # An answer to lesson 13 is a whole solver, with kernels to compile. nbval runs its solutions.
-    return [pytest.mark.slow] if LESSON_OF[name] == "13" and kind != "lazy" else []
+    # From lesson 13 on, an answer is tried on many large inputs. nbval runs the solutions.
+    return [pytest.mark.slow] if LESSON_OF[name] >= "13" and kind != "lazy" else []
 
 
 def each_answer(**kinds):

@@ -32,7 +32,7 @@ def recorded(name: str) -> Any:
 def demonstrations(number: str) -> Iterator[NotebookNode]:
     """Yields a lesson's code cells, except for exercises, measurements and listings of PTX."""
     # A measurement is large on a GPU, and PTX needs the compiler.
-    patterns = [r"\bmeasure\(", r"^ptx\("]
+    patterns = [r"\bmeasure\(", r"\.compare\(", r"^ptx\("]
     for cell in lessons.code_cells(NOTEBOOKS[number]):
         if re.search("|".join(patterns), cell.source):
             # The cells that use a measurement's result are left out too.

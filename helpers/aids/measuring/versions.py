@@ -103,11 +103,11 @@ class Benchmark:
 
     def forecast(self, launch: Launcher, card: CardName = None) -> Limits:
         """Returns the forecast for one call of a version, under its longest kernel's limit."""
-        if callable(self.inputs):
-            d_inputs = [cuda.to_device(array) for array in self.inputs()]
-        else:
-            d_inputs = [cuda.device_array(shape, self.dtype) for shape in self.inputs]
         with traffic(sample=True) as report:
+            if callable(self.inputs):
+                d_inputs = [cuda.to_device(array) for array in self.inputs()]
+            else:
+                d_inputs = [cuda.device_array(shape, self.dtype) for shape in self.inputs]
             launch(*d_inputs, cuda.device_array(self.output, self.dtype))
         found = report.forecast(card)
         seconds = found.seconds

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
+from numpy._core.multiarray import _set_madvise_hugepage  # type: ignore[attr-defined]
 
 from helpers.core.interface import Launch, Region, Variable
 from helpers.sim.compile.program import Program
@@ -71,6 +72,8 @@ class Simulator:
         self.device.memory.pending_frees.clear()  # The last sample's arrays may be large.
         self.finish()
         self.device.sampling = wanted
+        # A sample touches a few bytes all over its arrays, and a huge page takes 2 MiB for each.
+        had_huge_pages = _set_madvise_hugepage(False)
         try:
             yield
         finally:
@@ -78,6 +81,7 @@ class Simulator:
                 self.finish()  # After an error too. Later, these launches would run in full.
             finally:
                 self.device.sampling = before
+                _set_madvise_hugepage(had_huge_pages)
 
     def running_late(self) -> AbstractContextManager[object]:
         return nullcontext()  # the simulator always runs work late

@@ -3,7 +3,17 @@
 from tests.support.cells import edited
 from tests.support.exercises import solution_of
 
+STACK = solution_of("transpose_stack")
+
 RIGHT = {
+    "transpose_stack": [
+        edited(
+            STACK,
+            ("(32, 33)", "(32, 32)"),
+            ("tile[y, x]", "tile[y, x ^ y]"),
+            ("tile[x, y]", "tile[x, x ^ y]"),
+        )
+    ],
     "skew": [
         """
 @cuda.jit(device=True)
@@ -208,6 +218,10 @@ def distances(d_a, d_b, d_out):
 """
 
 WRONG = {
+    "transpose_stack": [
+        (edited(STACK, ("(32, 33)", "(32, 32)")), "budget is 0 bank conflicts. Pad each row"),
+        (edited(STACK, ("ceil(rows / 32), pictures)", "ceil(rows / 32), 1)")), "2 pictures.*cover"),
+    ],
     "skew": [
         (SKEW.format("(2 * row + column) % 32"), "budget is 0.*32 different places"),
         (SKEW.format("row + column"), r"skew\(1, 31\) is 32, outside the row"),
@@ -241,6 +255,23 @@ WRONG = {
 }
 
 LAZY = {
+    "transpose_stack": [
+        (
+            """
+@cuda.jit
+def stack_kernel(a, out):
+    x, y, picture = cuda.grid(3)
+    if x < a.shape[1] and y < a.shape[2]:
+        out[picture, y, x] = a[picture, x, y]
+
+
+def transpose_stack(d_a, d_out):
+    pictures, rows, columns = d_a.shape
+    stack_kernel[(ceil(rows / 32), ceil(columns / 8), pictures), (32, 8)](d_a, d_out)
+""",
+            "budget is 2,304 sectors loaded",
+        )
+    ],
     "skew": [
         (
             """
