@@ -21,7 +21,7 @@ def add_up(pixels: Any, result: Any) -> None:
         total += pixels[i]
     for gap in (16, 8, 4, 2, 1):
         total += cuda.shfl_down_sync(WHOLE_WARP, total, gap)
-    if cuda.pipelineid == 0:
+    if cuda.laneid == 0:
         cuda.atomic.add(result, 0, total)
 
 
@@ -34,7 +34,7 @@ def find_extremes(pixels: Any, result: Any) -> None:
     for gap in (16, 8, 4, 2, 1):
         low = min(low, cuda.shfl_down_sync(WHOLE_WARP, low, gap))
         high = max(high, cuda.shfl_down_sync(WHOLE_WARP, high, gap))
-    if cuda.pipelineid == 0:
+    if cuda.laneid == 0:
         cuda.atomic.min(result, 0, low)
         cuda.atomic.max(result, 1, high)
 
