@@ -38,6 +38,7 @@ def sectors_per_request(report: Any) -> tuple[float, float]:
 def test_the_two_copies_make_the_same_requests_for_eight_times_the_sectors():
     across, down = lesson_names()["across_report"], lesson_names()["down_report"]
     assert across.load_requests == down.load_requests
+    assert "Worst is line 12 (`out`)" in repr(down)
     assert (sectors_per_request(across), sectors_per_request(down)) == ((4, 4), (32, 32))
 
 
@@ -104,6 +105,7 @@ def sectors_in(labels: Any) -> list[float]:
     ("function", "sizes", "sectors"),
     [
         ("time_the_copies", {"size": 40}, []),
+        ("time_the_sides", {"size": 40}, []),
         ("time_the_gathers", {"size": 300}, [4, 5, 8, 16, 32, 32]),
         ("time_the_padding", {"rows": 9, "columns": 509}, [4.9, 4]),
         ("time_the_layouts", {"size": 300}, [16, 4, 16, 4]),
@@ -130,6 +132,8 @@ def test_the_recorded_hardware_counters_equal_the_reports():
 def test_the_recorded_times_agree_with_the_text():
     yardstick, across, down = recorded("10_two_copies").values()
     assert 0.9 * yardstick < across < down / 3
+    neither, loads, stores, both = recorded("10_sides").values()
+    assert stores > 3 * loads and stores - neither > 0.85 * (both - neither)
     one, _, two, _, eight, sixteen = recorded("10_gathers").values()
     assert two < 1.7 * one
     assert sixteen > 1.1 * eight

@@ -58,7 +58,9 @@ def test_a_stale_view_writes_into_the_next_array(lesson):
     [
         ("12_sharing", r"\[2.0, 4.0, 6.0, 8.0\](\n.* shares){3}\n.* COPIES\n.* shares\n.* COPIES$"),
         ("12_streams", r"itself +right 10 .*\na view +right  \d .*\n.*stream +right 10 "),
-        ("12_traps", r"on w: no error\n.*\[4.0, 4.0, 4.0, 4.0\]\n.*on_cpu: no error\n.*700"),
+        ("12_way_back", r"itself +right  \d .*\non their stream +right 10 "),
+        ("12_two_tensors", r"view of w: .* requires grad\na view of on_cpu: .*doesn't implement"),
+        ("12_two_tensors", r"on w: no error\n.*\[4.0, 4.0, 4.0, 4.0\]\n.*on_cpu: no error\n.*700"),
         (
             "12_caches",
             r"(.*\n.*\n +del it +0 MiB allocated, +64 reserved; where: device\n.*\n"

@@ -14,7 +14,7 @@ from tests.support.exercises import (
     defined_before,
     solution_of,
 )
-from tests.support.real_lessons import NOTEBOOKS, cell_with
+from tests.support.real_lessons import NOTEBOOKS, cell_with, recorded
 
 pytestmark = pytest.mark.xdist_group("lesson13")
 SOLVERS = [name for name, number in LESSON_OF.items() if number == "13"]
@@ -104,3 +104,14 @@ def test_a_chart_leaves_out_what_is_missing_or_wrong(timing, capsys):
     assert list(times) == ["solve_lean", timing["COPY"]]
     assert capsys.readouterr().out.count("is left out") == 3
     assert list(timing["time_solvers"](["solve_fused"])) == ["slow_solve", timing["COPY"]]
+
+
+def test_the_reduction_and_the_wait_cost_about_the_same():
+    alone, reducing, waiting, both, _ = recorded("13_two_costs").values()
+    assert 0.6 < (reducing - alone) / (waiting - alone) < 1.6
+    assert both - alone == pytest.approx(reducing + waiting - 2 * alone, rel=0.15)
+
+
+def test_the_stored_report_has_the_true_peak_of_two_plates():
+    outputs = (output for cell in NOTEBOOKS["13"].cells for output in cell.get("outputs", []))
+    assert any("Peak device memory: 256 KiB" in output.get("text", "") for output in outputs)

@@ -1,16 +1,18 @@
 """Puts a forecast beside each time of a measurement, for the lesson's code and for a learner's."""
 
+import os
 from collections.abc import Callable, Mapping
 from typing import Any
 from weakref import WeakSet
 
 from helpers import figures
-from helpers.aids.measuring.measurements import Measurement
+from helpers.aids.measuring.measurements import RECORD_VARIABLE, Measurement
 from helpers.aids.traffic.card_figures import CardName, card_figures
 from helpers.figures.picture import Picture
 
 Limits = Mapping[str, float]  # a time in seconds for each limit. The longest is the forecast.
 Bar = tuple[float | None, str]
+MODEL = "model solution"
 NOT_PASSED = "your answer has not passed its check yet"
 
 passed: "WeakSet[Any]" = WeakSet()  # the answers that `check` accepted when it last saw them
@@ -35,13 +37,15 @@ def beside_forecasts(
     and a recording's bar for them is marked as the model solution's.
     """
     times, own = dict(measurement.data), answers or {}
+    # The figures that are stored in a lesson are seen by everyone, so they show nobody's answer.
+    yours = MODEL if os.environ.get(RECORD_VARIABLE) else "your answer"
     level = (reference, times.pop(reference)) if reference else None
 
     def measured(name: str) -> Bar:
         seconds = times.get(name, "not timed")
         if isinstance(seconds, str):  # the reason why there is no time
             return None, seconds
-        whose = "the model solution" if measurement.recorded else "your answer"
+        whose = MODEL if measurement.recorded else yours
         return seconds, whose if name in own else ""
 
     def forecast(name: str) -> Bar:
@@ -56,7 +60,7 @@ def beside_forecasts(
         if not limits:
             return None, "no forecast"
         limit = max(limits, key=limits.__getitem__)
-        return limits[limit], "your answer, " * (name in own) + f"limit: {limit}"
+        return limits[limit], f"{yours}, " * (name in own) + f"limit: {limit}"
 
     def draw() -> Picture:
         names = dict.fromkeys([*forecasts, *times])

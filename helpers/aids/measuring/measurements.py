@@ -18,6 +18,7 @@ from helpers.aids.measuring.recording_files import (
 from helpers.figures import draw_bars, draw_lines, draw_streams, draw_table
 from helpers.figures.picture import Picture
 
+RECORD_VARIABLE = "CUDA_COURSE_RECORD"
 NOT_RUN = "This edited code was not run"
 
 
@@ -127,7 +128,7 @@ def measure_described(
         raise TypeError("measure needs the function itself, not its result: leave out the ().")
     if isinstance(needs, str):
         raise TypeError(f"needs is a list of modules: write needs=[{needs!r}].")
-    on_gpu, folder = backend.BACKEND == "gpu", os.environ.get("CUDA_COURSE_RECORD")
+    on_gpu, folder = backend.BACKEND == "gpu", os.environ.get(RECORD_VARIABLE)
     missing = tuple(module for module in needs if on_gpu and not find_spec(module))
     if missing and folder:
         raise ModuleNotFoundError(f"Recording {name!r} needs {' and '.join(missing)}.")

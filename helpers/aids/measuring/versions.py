@@ -82,7 +82,7 @@ class Benchmark:
         If the output is as large as the first input, it adds the time of a copy of that size.
         """
         inputs = self._host_inputs()
-        result_of = cache(lambda reference: np.reshape(reference(*inputs), self.output))
+        result_of = cache(lambda reference: np.reshape(reference(*inputs), self.output).copy())
         d_inputs, zeros = [cuda.to_device(x) for x in inputs], np.zeros(self.output, self.dtype)
         d_out = cuda.device_array_like(zeros)
         times: dict[str, float | str] = {}

@@ -68,7 +68,8 @@ class Counting:
             swaps = self.swap_loops.get(key[0], "") if key[3] == "atomic" else ""
             busiest = self.traffic.most_atomics_in_a_queue(key)
             busiest = tally.most_on_one_address if swaps == "always" else busiest
-            found.append(Access(*kind, *counts, busiest / share, swaps))
+            growth = self.traffic.growth_of_queue(key, share)
+            found.append(Access(*kind, *counts, busiest * growth, swaps))
         return found
 
     def _profile(self, share: float) -> Profile:

@@ -1,6 +1,7 @@
 """Counts what a kernel asks of memory. The lanes of a warp that make an access are one request."""
 
 import linecache
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -62,6 +63,8 @@ class WarpTraffic(Observer):
         self._batch: dict[Key, Tally] = {}
         self._warps: _Warps | None = None
         self._hits: dict[tuple[Key, Memory], np.ndarray] = {}  # atomics on each address
+        # For each batch: whether it raised the most atomics on one address.
+        self._raised: defaultdict[Key, list[bool]] = defaultdict(list)
         self._undo_log = UndoLog()
         self._waiting: list[Accesses] | None = None  # the parts of one request
 
@@ -151,9 +154,20 @@ class WarpTraffic(Observer):
                 most = max(most, int(np.add.reduceat(hits, starts).max()))
         return most
 
+    def growth_of_queue(self, key: Key, share: float) -> float:
+        """Returns how many times longer the longest queue of atomics would be with every block.
+
+        It grows with the sample if all blocks use one address, but not if each uses its own.
+        """
+        later = self._raised[key][1:] or [True]
+        return 1 + (1 / share - 1) * sum(later) / len(later)
+
     def keep(self) -> None:
         for key, tally in self._batch.items():
-            self.kept.setdefault(key, Tally()).add(tally)
+            kept = self.kept.setdefault(key, Tally())
+            if tally.most_on_one_address:
+                self._raised[key].append(tally.most_on_one_address > kept.most_on_one_address)
+            kept.add(tally)
         self._undo_log.keep()
         self.undo(0)
 
@@ -165,10 +179,12 @@ class WarpTraffic(Observer):
     def tallies(self, kernel: str, sites: list[Site], share: float) -> dict[Where, Tally]:
         """Returns the counts for each line, scaled up if only a share of the blocks has run."""
         found: dict[Where, Tally] = {}
-        for (line, array, memory, access), tally in self.kept.items():
+        for key, tally in self.kept.items():
+            line, array, memory, access = key
             text = linecache.getline(*sites[line]).strip()
             if memory != "shared":
-                tally = replace(tally, most_on_one_address=round(tally.most_on_one_address / share))
+                most = tally.most_on_one_address * self.growth_of_queue(key, share)
+                tally = replace(tally, most_on_one_address=round(most))
             where = Where(kernel, sites[line].line, text, array, memory, access)
             found.setdefault(where, Tally()).add(tally, 1 / share)
         return found
