@@ -11,7 +11,7 @@ from typing import Any
 
 from numba.core.errors import NumbaError
 
-from helpers.aids.measuring.beside_forecasts import passed
+from helpers.aids.measuring.passed_answers import note_verdict
 from helpers.checking.failures import CheckFailed, NotAttempted
 from helpers.checking.trials import Trials
 from helpers.checking.waiting import wait
@@ -68,8 +68,7 @@ def check(name: str, answer: Any) -> None:
     except CheckFailed as error:
         failure = CheckFailed(f"{name}: {error}")
     status = failure.status if failure else "passed"
-    if inspect.isfunction(answer):
-        (passed.discard if failure else passed.add)(answer)
+    note_verdict(answer, passed=not failure)
     for observer in observers:
         observer(name, status, str(failure or message))
     if failure:

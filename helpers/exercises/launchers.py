@@ -85,7 +85,7 @@ def try_launcher(
 
     def fitting_tip(got: np.ndarray) -> str:
         if np.any((got == start) & (expect != start)):
-            return "Some of d_out is still as it started. Do the threads cover all of it?"
+            return "Some of d_out is still as it started. Does the grid cover all of the array?"
         return tip(got) if callable(tip) else tip
 
     call = partial(answer, *d_inputs, d_out)

@@ -99,7 +99,9 @@ def transpose_stack(trials: Trials, answer: Any) -> str:
     tip = "Load rows of a into a tile, and store the tile's columns as rows of d_out."
     within(trials, tip, load_sectors=a.nbytes // SECTOR, store_sectors=a.nbytes // SECTOR)
     _require_shared(trials, "load")
-    within(trials, "Pad each row of the tile by one element.", bank_conflicts=0)
+    tip = "With blocks 32 threads wide, a tile of 32 × 33 has none."
+    within(trials, tip, bank_conflicts=0)
+    trials.afford(trials.log, Budget(launches=1, tip="Let cuda.blockIdx.z choose the picture."))
     within(trials, "Each value needs one plain store.", global_atomics=0)
     return "Each sector moved once, with no bank conflicts."
 

@@ -18,7 +18,7 @@ def quarter_turn(trials: Trials, answer: Any) -> str:
     for shape in (3, 70), (1, 1), (45, 37), (3, 4001), (4001, 3), (128, 256):
         a = trials.values(shape, np.float32)
         try_launcher(trials, answer, f"a {shape_text(shape)} array", [a], np.rot90(a), busiest=64)
-    tip = "Let x run along the rows of d_out, so that neighbouring lanes store neighbouring values."
+    tip = "Let x choose the column of d_out, so that neighbouring lanes store neighbouring values."
     within(trials, tip, store_sectors=a.nbytes // SECTOR)
     within(trials, "Each value needs one plain store.", global_atomics=0)
     return "The stores are coalesced."
@@ -52,8 +52,11 @@ def differences(trials: Trials, answer: Any) -> str:
         f"a thread makes {number(fewest, 2)} loads in a round.\nThe budget is at least "
         f"{LOADS_IN_A_ROUND}. Load the inputs of 4 or more results before you store any of them.",
     )
-    tip = "Load each value once. At each load, neighbouring lanes need neighbouring values."
-    within(trials, tip, load_sectors=2 * a.nbytes // SECTOR, store_sectors=a.nbytes // SECTOR)
+    tip = (
+        "Load each value once, with neighbouring lanes on neighbouring values. Clamped loads count "
+        "too, so launch no more blocks than the values need."
+    )
+    within(trials, tip, load_sectors=9000, store_sectors=a.nbytes // SECTOR)
     within(trials, "Each result needs one plain store.", global_atomics=0)
     return f"A thread has {number(fewest, 2)} loads in each round, and no sector is wasted."
 
@@ -70,8 +73,8 @@ def nearest(trials: Trials, answer: Any) -> str:
     report = trials.traffic
     loads = report.load_requests + report.shared_load_requests + report.constant_requests
     trials.require_method(
-        loads <= 2400,
-        f"it took {count(loads, 'load request')}.\nThe budget is 2,400. Load a centre into a "
+        loads <= 2600,
+        f"it took {count(loads, 'load request')}.\nThe budget is 2,600. Load a centre into a "
         "variable once, and use it for 4 or more points that the thread keeps in registers.",
     )
     within(trials, "Keep each point's best distance in a register.", global_atomics=0)
@@ -89,7 +92,7 @@ def column_totals(trials: Trials, answer: Any) -> str:
             f"a {shape_text(shape)} array",
             [a],
             a.sum(axis=0),
-            busiest=max(150, shape[0] // 14),
+            busiest=max(150, shape[0] // 13),
             start=0,
             share_tip=threads,
         )

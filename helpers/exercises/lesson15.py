@@ -41,7 +41,10 @@ def centre_rows(trials: Trials, answer: Any) -> str:
         a = whole_numbers(trials, *shape) + 5
         given, expect = f"a {shape_text(shape)} array", a - a.mean(axis=1, keepdims=True)
         try_launcher(trials, answer, given, [a], expect, _busiest(shape), share_tip=A_WARP_EACH)
-    tip = "Keep each lane's values in a local array. Neighbouring lanes need neighbouring values."
+    tip = (
+        "Load each value once, with neighbouring lanes on neighbouring values. A clamped load "
+        "counts too, so give each lane a local array of only 8 values."
+    )
     within(trials, tip, load_sectors=a.nbytes // SECTOR, store_sectors=a.nbytes // SECTOR)
     _require_only_shuffles(trials)
     return "Each sector was loaded once and stored once."
@@ -49,7 +52,10 @@ def centre_rows(trials: Trials, answer: Any) -> str:
 
 def _masked_scores(trials: Trials, rows: int, columns: int) -> np.ndarray:
     """Returns rows with large and small scores, and masks at the start, the end or at random."""
-    a = trials.rng.normal(0, 2, (rows, columns)) + np.resize([0, 900, -900], rows)[:, None]
+    a = (
+        trials.rng.normal(0, 2, (rows, columns))
+        + np.resize([0, 900, -900, 0, -1e30], rows)[:, None]
+    )
     a[0::4, : columns // 2] = a[1::4, columns // 2 + 1 :] = -np.inf
     a[2::4][trials.rng.random(a[2::4].shape) < 0.5] = -np.inf
     a[2::4, -1] = a[3::4, 0].max(initial=0)

@@ -60,7 +60,8 @@ def test_an_answer_gets_a_forecast_only_while_it_passes_its_check(drawn, monkeyp
     with monkeypatch.context() as recording:
         recording.setenv("CUDA_COURSE_RECORD", "a folder")
         assert "your" not in str(bars(recorded=False)[0])
-    names["mirror_kernel"] = None
+    names["mirror_kernel"] = mirror_kernel
+    assert bars()[0]["mine"][1] == not_yet
     with pytest.raises(CheckFailed):
         check("mirror", names["mirror"])
     assert bars()[0]["mine"][1] == not_yet

@@ -15,6 +15,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from PIL import Image
 
+from helpers import beside_forecasts, show_occupancy
 from helpers.aids.display.photos import show
 from helpers.aids.measuring.measurements import Measurement
 from helpers.core.events import Event
@@ -264,6 +265,14 @@ CROWDED = {
     "timeline": lambda: measured(
         {LONG: [(f"{LONG}{n % 12}", "kernel", n, n + 1) for n in range(1000)]}
     ).timeline(**WORDS),
+    "pairs": lambda: beside_forecasts(
+        measured({f"{LONG}{n}": 10.0**-n for n in range(6)} | {"wrong": "not timed"}),
+        {f"{LONG}{n}": {"L1 and shared memory": 3 * 10.0**-n} for n in range(1, 5)},
+        title=LONG,
+        alt="Pairs.",
+        reference=f"{LONG}0",
+    ),
+    "occupancy": lambda: show_occupancy(32, 16, 0, "RTX4090"),
     "reduction": lambda: show_reduction([10**9] * 16),
     "table": lambda: measured({f"{LONG}{n}": {LONG: 1e-3} for n in range(6)}).table(**WORDS),
     "images": lambda: show(**{f"{LONG}{n}": np.ones((1 + 40 * n, 9)) for n in range(5)}),

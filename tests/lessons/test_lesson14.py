@@ -118,7 +118,9 @@ def test_the_tool_names_the_limits_of_the_text(lesson):
 
     nearest = forecast(lesson["slow_nearest"], N // 8, 64, N // 8)
     assert (nearest.limit, nearest.memory_bytes) == ("integer arithmetic", 0)
-    assert forecast(lesson["slow_totals"], (4096, 8192), 8192).limit == "latency"
+    totals = forecast(lesson["slow_totals"], (4096, 8192), 8192)
+    assert totals.limit == "latency"
+    assert totals._main.model.instructions.typical.rounds == pytest.approx(1024, rel=0.01)
     free, limited = (forecast(lesson["centre_columns"](n), *[(64, 4096)] * 2) for n in (None, 32))
     assert (free.spill_bytes, limited.occupancy) == (0, 1)
     assert limited.spill_bytes > 0 and free.occupancy < 0.5

@@ -75,3 +75,17 @@ def test_the_recorded_times_agree_with_the_text():
     assert peers["torch.softmax"] > 1.2 * peers["this lesson's"]
     assert recorded("15_centre_rows")["centre_rows"] < 1.1 * recorded("15_centre_rows")[COPY]
     assert recorded("15_sparse")["slow_product"] > 2 * recorded("15_sparse")["sparse_product"]
+
+
+@pytest.mark.parametrize(
+    ("given", "out", "said"),
+    [
+        (((2, 4), np.int64), ((2, 4), np.int64), "float16"),
+        (((2, 4), np.float16), ((2, 4), np.float32), "float16"),
+        (((2, 4), np.float32), ((2, 8), np.float32), "same shape"),
+        ((4, np.float32), (4, np.float32), "2-D"),
+    ],
+)
+def test_softmax_refuses_arrays_that_it_would_misread(lesson, given, out, said):
+    with pytest.raises(ValueError, match=said):
+        lesson["softmax"](cuda.device_array(*given), cuda.device_array(*out))

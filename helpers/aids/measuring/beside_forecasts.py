@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable, Mapping
 from typing import Any
-from weakref import WeakSet
 
 from helpers import figures
 from helpers.aids.measuring.measurements import RECORD_VARIABLE, Measurement
+from helpers.aids.measuring.passed_answers import has_passed
 from helpers.aids.traffic.card_figures import CardName, card_figures
 from helpers.figures.picture import Picture
 
@@ -14,8 +14,6 @@ Limits = Mapping[str, float]  # a time in seconds for each limit. The longest is
 Bar = tuple[float | None, str]
 MODEL = "model solution"
 NOT_PASSED = "your answer has not passed its check yet"
-
-passed: "WeakSet[Any]" = WeakSet()  # the answers that `check` accepted when it last saw them
 
 
 def beside_forecasts(
@@ -49,7 +47,7 @@ def beside_forecasts(
         return seconds, whose if name in own else ""
 
     def forecast(name: str) -> Bar:
-        if name in own and own[name] not in passed:
+        if name in own and not has_passed(own[name]):
             return None, f"no forecast: {NOT_PASSED}"
         given = forecasts.get(name, {})
         try:

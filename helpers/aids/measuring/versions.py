@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from helpers.aids.cuda_extras.graphs import capture
-from helpers.aids.measuring.beside_forecasts import NOT_PASSED, Limits, beside_forecasts, passed
+from helpers.aids.measuring.beside_forecasts import NOT_PASSED, Limits, beside_forecasts
 from helpers.aids.measuring.measurements import measure_described
+from helpers.aids.measuring.passed_answers import has_passed
 from helpers.aids.measuring.timing import timed
 from helpers.aids.traffic.card_figures import CardName
 from helpers.aids.traffic.traffic import traffic
@@ -54,7 +55,7 @@ class Benchmark:
         has `{limit: seconds}` for each version, to draw in place of `traffic()`'s forecasts.
         """
         own = {answer.__name__: answer} if answer else {}
-        ready = {label: launch for label, launch in own.items() if launch in passed}
+        ready = {label: launch for label, launch in own.items() if has_passed(launch)}
 
         def time_them() -> dict[str, Any]:
             return dict.fromkeys(own, f"not timed: {NOT_PASSED}") | self.times(

@@ -219,7 +219,7 @@ def distances(d_a, d_b, d_out):
 
 WRONG = {
     "transpose_stack": [
-        (edited(STACK, ("(32, 33)", "(32, 32)")), "budget is 0 bank conflicts. Pad each row"),
+        (edited(STACK, ("(32, 33)", "(32, 32)")), "budget is 0 bank conflicts.*32 × 33"),
         (edited(STACK, ("ceil(rows / 32), pictures)", "ceil(rows / 32), 1)")), "2 pictures.*cover"),
     ],
     "skew": [
@@ -258,6 +258,14 @@ LAZY = {
     "transpose_stack": [
         (
             """
+def transpose_stack(d_a, d_out):
+    for picture in range(len(d_a)):
+        tiled(33)(d_a[picture], d_out[picture])
+""",
+            "budget is 1 launch",
+        ),
+        (
+            """
 @cuda.jit
 def stack_kernel(a, out):
     x, y, picture = cuda.grid(3)
@@ -270,7 +278,7 @@ def transpose_stack(d_a, d_out):
     stack_kernel[(ceil(rows / 32), ceil(columns / 8), pictures), (32, 8)](d_a, d_out)
 """,
             "budget is 2,304 sectors loaded",
-        )
+        ),
     ],
     "skew": [
         (

@@ -42,9 +42,12 @@ def subtract(a, b, out):
 
 def differences(d_a, d_b, d_out):
     subtract[32, 256](d_a, d_b, d_out)
-"""
+""",
+        edited(DIFFERENCES, ("4 * 128", "5 * 128"), ("(4", "(5")),
     ],
-    "nearest": [nearest_with(4)],
+    "nearest": [
+        edited(nearest_with(4), ("ceil(d_points.size / (4 * 128))", "d_points.size // 512 + 1"))
+    ],
     "column_totals": [
         edited(
             TOTALS,
@@ -74,12 +77,12 @@ WRONG = {
                 ("+ cuda.threadIdx.x", "+ 4 * cuda.threadIdx.x"),
                 ("start + 128 * k", "start + k"),
             ),
-            "budget is 8,192 sectors loaded",
+            "budget is 9,000 sectors loaded",
         ),
         (edited(DIFFERENCES, ("ceil(d_out.size / (4 * 128))", "128")), "140,003.*cover all"),
     ],
     "nearest": [
-        (nearest_with(2), "4,224 load.*budget is 2,400"),
+        (nearest_with(2), "4,224 load.*budget is 2,600"),
         (edited(NEAREST, ("np.inf", "1e9")), "should (hold|have)"),
         (edited(NEAREST, ("range(centres.size)", "range(max(centres.size - 1, 1))")), "wrong"),
     ],

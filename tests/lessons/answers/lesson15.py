@@ -96,7 +96,7 @@ WRONG = {
     ],
     "log_sum_exp": [
         (edited(LOG_SUM, ("LOWEST", "MINUS_INF")), "nan.*start finite"),
-        (edited(LOG_SUM, ("LOWEST", "np.float32(0)")), "wrong"),
+        (edited(LOG_SUM, ("LOWEST", "np.float32(-1e9)")), "wrong"),
         (edited(LOG_SUM, ("total * math.exp(top - row_top)", "total")), "wrong"),
         (edited(LOG_SUM, ("total * math.exp(old_top - top)", "total")), "wrong"),
         (edited(LOG_SUM, ("exp(score - top)", "exp(a[row, j] - top)")), "budget is 8,192 sectors"),

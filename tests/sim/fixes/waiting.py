@@ -5,7 +5,10 @@ from tests.support.cures import Cure
 
 SYNC = "cuda.syncthreads()"
 SAME_CALL = "Move it out of the `if`, or out of a loop whose length differs between threads."
-WHOLE_WARPS = "launch whole warps, and let spare lanes join the shuffle with a neutral value."
+WHOLE_WARPS = (
+    "every lane must reach the shuffle, so keep it out of any `if`, and launch whole warps. "
+    "Let spare lanes join with a neutral value."
+)
 NEXT = "out[i] = x + cuda.shfl_down_sync(0xFFFFFFFF, x, 1)"
 SPARE_LANES = "x = a[i] if i < 8 else 0\n    y = cuda.shfl_down_sync(0xFFFFFFFF, x, 1)\n"
 JOIN = {f"x = a[i]\n    {NEXT}": SPARE_LANES + "    if i < 8: out[i] = x + y"}

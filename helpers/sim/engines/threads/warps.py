@@ -20,7 +20,8 @@ def _undefined(lane: int, shuffle: Site) -> UnwrittenMemoryError:
         "returned, did not exist, or was not in the mask.",
         f"at {here()}",
         f"it came from lane {lane}, in the shuffle at {shuffle}",
-        fix="launch whole warps, and let spare lanes join the shuffle with a neutral value.",
+        fix="every lane must reach the shuffle, so keep it out of any `if`, and launch whole "
+        "warps. Let spare lanes join with a neutral value.",
     )
 
 
