@@ -17,7 +17,7 @@ from helpers.sim.host.cuda import Cuda
 _compiled: "WeakKeyDictionary[Any, Compiled]" = WeakKeyDictionary()
 
 
-def replay(launch: RealLaunch, sample: bool) -> Counts:
+def replay(launch: RealLaunch, sample: bool = False) -> Counts:
     """Returns a launch's counts. It never raises: an error becomes the reason in `unknown`."""
     if launch.captured:
         threads = math.prod(launch.grid + launch.block)
