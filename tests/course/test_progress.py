@@ -6,11 +6,11 @@ from copy import deepcopy
 
 import pytest
 
-from helpers.course import files, runner
+from helpers.course import files, lessons, runner
 from helpers.course.cli import main
 from helpers.course.jupyter import Kernels
 from helpers.course.learner import progress, progress_report
-from helpers.course.learner.start import write_copies
+from helpers.course.learner.start import reset, write_copies
 from helpers.course.runner import Verdict
 from tests.support import small_course
 from tests.support.small_course import answer, cell_named, code, notebook, save
@@ -117,6 +117,27 @@ def test_status_0_needs_every_chosen_lesson_to_be_there_and_solved(my_course, ca
     assert run_progress(capsys, second)[0] == 0
     status, result = run_progress(capsys, my_course)
     assert (status, result["totals"]) == (1, {"passed": 1, "failed": 0, "not attempted": 2})
+
+
+@pytest.mark.slow
+def test_an_exercise_that_is_newer_than_the_copy_is_named_and_not_counted(my_course, capsys):
+    path = my_course / "01_second.ipynb"
+    save(path, answer(files.read(path), "again", RIGHT))
+    upgraded = files.read(lessons.SOURCE / path.name)
+    upgraded.cells += small_course.exercise("once_more", 2)
+    save(lessons.SOURCE / path.name, upgraded)
+    status, result = run_progress(capsys, path)
+    assert (status, statuses(result)) == (0, {"again": "passed"})
+    assert result["notebooks"][0]["newer_exercises"] == ["once_more"]
+    older = progress.Result(path.name, path.stem, newer_exercises=["once_more"])
+    assert "once_more is not in your older copy" in progress_report.as_text([older])
+
+    # In a copy of the current edition, the learner has deleted the exercise, so it still counts.
+    reset("01", my_course)
+    current = answer(files.read(path), "again", RIGHT)
+    del current.cells[-5:]
+    status, result = run_progress(capsys, save(path, current))
+    assert (status, statuses(result)) == (1, {"again": "passed", "once_more": "failed"})
 
 
 @pytest.mark.slow

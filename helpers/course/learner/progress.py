@@ -10,6 +10,7 @@ from tqdm import tqdm
 
 from helpers.course import files, lessons, runner
 from helpers.course.course_error import CourseError
+from helpers.course.editions import learner_copy
 from helpers.course.jupyter import Kernels
 from helpers.course.recognition import Recogniser
 from helpers.course.runner import CellRun, Verdict
@@ -26,6 +27,7 @@ class Result:
     lesson: str | None  # None: this notebook is not a lesson.
     exercises: list[Verdict] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    newer_exercises: list[str] = field(default_factory=list)  # added since this copy was made
 
 
 def survey(where: Path, wanted: Sequence[str] = (), timeout: int = 60) -> list[Result]:
@@ -38,11 +40,14 @@ def survey(where: Path, wanted: Sequence[str] = (), timeout: int = 60) -> list[R
     chosen = [path.stem for path in lessons.select(wanted)]
     found: dict[Path, str | None] = {}
     handed_out: dict[Path, Checks] = {}  # the checks of each notebook that came from a class
+    newer: dict[Path, list[str]] = {}
     for path in _notebooks(where):
         notebook = _read_if_possible(path)
         found[path] = recogniser.lesson_of(notebook, path.name)
         if notebook and (edition := _class_edition(notebook, path, recogniser, course)):
             found[path], handed_out[path] = edition
+        elif notebook and (lesson := found[path]):
+            newer[path] = _newer_exercises(notebook, lesson, course[lesson])
     if not any(found.values()) and where.is_dir():
         raise CourseError(f"There are no lessons in {where}. `cuda-course start` writes them.")
     found = {path: lesson for path, lesson in found.items() if not wanted or lesson in chosen}
@@ -56,7 +61,9 @@ def survey(where: Path, wanted: Sequence[str] = (), timeout: int = 60) -> list[R
                 bar.update(done + fraction - bar.n)
 
             checks = handed_out.get(path, course.get(lesson or "", {}))
+            checks = {name: checks[name] for name in checks if name not in newer.get(path, [])}
             results.append(_run_notebook(path, lesson, checks, timeout, show))
+            results[-1].newer_exercises = newer.get(path, [])
     # A missing lesson counts as not attempted, except in a class, which may set only some.
     if wanted or (where.is_dir() and any(found[path] for path in found.keys() - handed_out)):
         for lesson in set(chosen) - set(found.values()):
@@ -100,6 +107,17 @@ def _class_edition(
     if not lesson or not checks.keys() & course[lesson].keys():
         lesson = recogniser.by_label(notebook, path.name) or path.stem
     return lesson, course.get(lesson, {}) | checks
+
+
+def _newer_exercises(notebook: NotebookNode, lesson: str, checks: Checks) -> list[str]:
+    """Returns the lesson's exercises that a copy of an earlier edition never mentions."""
+    words = {word for cell in notebook.cells for word in re.findall(r"\w+", cell.source)}
+    absent = [name for name in checks if name not in words]
+    theirs = notebook.metadata.get(files.KEY, {}).get("edition")
+    if not theirs or not 0 < len(absent) < len(checks):
+        return []
+    ours = learner_copy(lessons.select([lesson])[0]).metadata[files.KEY]["edition"]
+    return absent if theirs != ours else []
 
 
 def _by_name(sources: Iterable[str]) -> Checks:

@@ -49,6 +49,9 @@ def as_text(results: list[Result]) -> str:
             if verdict.status == "failed":
                 why = verdict.message.removeprefix(f"{verdict.name}: ")
                 lines.append(textwrap.indent(why, " " * 19))
+        for name in result.newer_exercises:
+            advice = f"`cuda-course reset {result.lesson}` writes the new lesson, and keeps yours."
+            lines.append(_row("not counted", f"{name} is not in your older copy. {advice}"))
     counts = ", ".join(f"{count} {status}" for status, count in totals(results).items())
     troubled = [str(result.file) for result in results if result.problems]
     ending = f" Problems in: {', '.join(troubled)}" if troubled else ""
