@@ -224,7 +224,7 @@ def test_every_form_is_labelled_as_a_forecast():
 def test_a_flat_launch_of_a_2d_kernel_is_named_first():
     flat = one(fill_rows, 4, 256, ones(32, 32))
     assert "Check the launch first" in flat.advice
-    assert "the size along y is 1 for the grid and a block" in flat.warnings[0]
+    assert "along y is 1 for the grid and a block, as in a 1-D launch" in flat.warnings[0]
     assert "is 1 for a block" in one(fill_rows, (2, 2), 16, ones(32, 32)).warnings[0]
     assert "is 1 for the grid," in one(fill_rows, 2, (16, 16), ones(32, 32)).warnings[0]
     assert one(fill_rows, (1, 32), 32, ones(32, 32)).warnings == []

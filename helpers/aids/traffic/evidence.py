@@ -129,8 +129,9 @@ class Evidence:
             flat = " and ".join(name for name, size in sizes.items() if size == 1)
             example = "(16, 16)" if axis == "y" else "(8, 8, 4)"
             yield (
-                f"It is a {n + 1}-D kernel, but the size along {axis} is 1 for {flat}, and most of "
-                f"the output is skipped. Give both sizes as tuples, as in [{example}, {example}]."
+                f"It is a {n + 1}-D kernel, but the size along {axis} is 1 for {flat}, as in a "
+                f"{n}-D launch, and most of the output is skipped. Give both sizes as tuples, as "
+                f"in [{example}, {example}]."
             )
         elif self.is_numbas:
             pass
