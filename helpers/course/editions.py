@@ -1,7 +1,9 @@
 """Turns a solved source notebook into the edition that a learner, a reader or a class gets."""
 
 import re
+from collections.abc import Iterator
 from copy import deepcopy
+from itertools import takewhile
 from pathlib import Path
 
 from nbformat import NotebookNode, from_dict
@@ -12,7 +14,7 @@ from helpers.course.stamps import digest
 
 REVEAL = "Show the answer"
 _REGION = re.compile(r"^( *)### BEGIN SOLUTION\n(.*?)^ *### END SOLUTION$", re.M | re.S)
-_CHART = re.compile(r"\.(bars|lines|timeline|table)\(.*\balt=", re.S)
+_ALT_TEXT = re.compile(r"\balt=")
 
 
 def stub(source: str) -> str:
@@ -39,17 +41,27 @@ def fold(exercise: Exercise) -> None:
     exercise.answer.source = stub(exercise.answer.source)
 
 
+def experiments(notebook: NotebookNode) -> Iterator[NotebookNode]:
+    """Yields the code cells that stand between a prediction and its answer."""
+    for index, cell in enumerate(notebook.cells):
+        if "reveal" in tags(cell):
+            above = reversed(notebook.cells[:index])
+            yield from takewhile(lambda each: each.cell_type == "code", above)
+
+
+def describes_a_chart(cell: NotebookNode) -> bool:
+    """Says whether a cell's code describes its chart, and so tells what the result will be."""
+    # The alt text of a photograph from `show` only names it.
+    return bool(_ALT_TEXT.search(cell.source)) and "show(" not in cell.source
+
+
 def hide_answers(notebook: NotebookNode) -> None:
     """Collapses the answer to each prediction, and any chart code whose alt text reveals it."""
-    predicting = False
+    for cell in filter(describes_a_chart, experiments(notebook)):
+        cell.metadata["jupyter"] = from_dict({"source_hidden": True})
     for cell in notebook.cells:
         if "reveal" in tags(cell):
             cell.source = f"<details><summary>{REVEAL}</summary>\n\n{cell.source}\n\n</details>"
-            predicting = False
-        elif cell.cell_type == "markdown":
-            predicting |= "**Predict" in cell.source
-        elif predicting and _CHART.search(cell.source):
-            cell.metadata["jupyter"] = from_dict({"source_hidden": True})
 
 
 def without_outputs(source: NotebookNode) -> NotebookNode:

@@ -37,3 +37,26 @@ def test_on_the_site(lesson, tmp_path):
     assert (answer.summary.text, answer.strong.text) == (REVEAL, "42")
     assert timing.summary.text == "Time <it>" and "long_code()" in timing.text
     assert "its output" in page.text and "its output" not in timing.text
+
+
+def test_the_site_holds_back_the_result_of_a_prediction(tmp_path, monkeypatch):
+    soup = pytest.importorskip("bs4").BeautifulSoup
+
+    def ran(source, output):
+        return new_code_cell(source, outputs=[new_output("stream", text=output)])
+
+    cells = [
+        ran("before()", "no secret"),
+        new_markdown_cell("**Predict:** who wins?"),
+        ran("race()", "the hare sleeps"),
+        ran('times.bars(\n    alt="The tortoise wins."\n)', "the chart itself"),
+        new_markdown_cell("The tortoise.", metadata={"tags": ["reveal"]}),
+    ]
+    small_course.install(tmp_path / "source", monkeypatch, *cells)
+    assert main(["site", str(tmp_path / "site")]) == 0
+    page = soup((tmp_path / "site" / "00_first.html").read_bytes(), "html.parser")
+    folds = [fold.extract() for fold in page.select("details:not([open])")[:3]]
+    assert [fold.summary.text for fold in folds] == ["Show the output", "Show the chart", REVEAL]
+    assert "the hare sleeps" in folds[0].text and "the chart itself" in folds[1].text
+    assert "no secret" in page.text and "race()" in page.text
+    assert "tortoise" not in page.text

@@ -52,7 +52,7 @@ def address(tmp_path):
     log = tmp_path / "server.log"
     with log.open("wb") as output:
         server = subprocess.Popen(
-            [sys.executable, "-m", "helpers.course", "start"],
+            [sys.executable, "-m", "helpers.course", "start", "gpu-lessons"],
             cwd=tmp_path,
             env=variables,
             stdin=subprocess.DEVNULL,
@@ -134,7 +134,7 @@ def test_a_learner_opens_the_course_and_solves_an_exercise(page, address, tmp_pa
     page.locator(".jp-Terminal .xterm-screen").click()
     page.keyboard.type("cuda-course reset 00\n")
     deadline = time.monotonic() + TIMEOUT
-    while not (tmp_path / "my-course" / "backups").exists():
+    while not (tmp_path / "gpu-lessons" / "backups").exists():
         assert time.monotonic() < deadline, "cuda-course did not work in the terminal"
         page.wait_for_timeout(200)
 
@@ -143,7 +143,7 @@ def test_answers_and_timing_code_are_folded_in_jupyterlab(page, address, tmp_pat
     answer = new_markdown_cell("It is **42**.", metadata={"tags": ["reveal"]})
     timing = new_code_cell("# Time it\nsecret = 1", metadata={"jupyter": {"source_hidden": True}})
     source = save(tmp_path / "source.ipynb", notebook(answer, timing))
-    save(tmp_path / "my-course" / "folds.ipynb", learner_copy(source))
+    save(tmp_path / "gpu-lessons" / "folds.ipynb", learner_copy(source))
     page.set_default_timeout(TIMEOUT * 1000)
     page.goto(address)
     page.wait_for_function(IDLE)

@@ -61,6 +61,7 @@ def test_the_index_gives_every_question_and_how_to_install(phone, site):
 
 def test_a_figure_opens_large_and_closes_where_it_was(phone, site):
     phone.goto((site / "03_pinned_memory.html").as_uri())
+    phone.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     assert phone.locator("table", has_text="The two costs of an upload").is_visible()
     picture, close = phone.locator("figure img").nth(2), phone.get_by_role("link", name="Close")
     picture.scroll_into_view_if_needed()

@@ -161,10 +161,14 @@ def test_from_inside_the_course_folder_that_folder_is_meant(tmp_path, monkeypatc
     assert names == ["00_first.ipynb", "01_second.ipynb", "backups"]
 
 
-def test_a_chart_that_answers_a_prediction_has_its_call_folded():
-    chart = 'measure("x", race).bars(title="A race", alt="The tortoise wins.")'
+@pytest.mark.parametrize(
+    "call", ['measure("x", race).bars(', 'RACE.compare("x", ', "so_far(race, "]
+)
+def test_a_chart_that_answers_a_prediction_has_its_call_folded(call):
+    chart = f'{call}alt="The tortoise wins.")'
+    photograph = new_code_cell('show(finish=race(), alt="The finish line.")')
     asked, answered = new_markdown_cell("**Predict:** who wins?"), new_markdown_cell("Slowly.")
     answered.metadata.tags = ["reveal"]
-    cells = [asked, new_code_cell("race = 1"), new_code_cell(chart), answered, new_code_cell(chart)]
+    cells = [asked, photograph, new_code_cell(chart), answered, new_code_cell(chart)]
     editions.hide_answers(content := new_notebook(cells=cells))
     assert ["jupyter" in cell.metadata for cell in content.cells] == [0, 0, 1, 0, 0]

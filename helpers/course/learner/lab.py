@@ -59,4 +59,6 @@ def launch(folder: Path) -> None:
         ) from None
     os.environ.update(course_environment())
     print("Starting JupyterLab. If no browser opens, use the address below.", flush=True)
-    LabApp.launch_instance(argv=lab_arguments(folder))
+    arguments = lab_arguments(folder)
+    os.chdir(folder)  # JupyterLab's terminals start here, so `cuda-course progress` finds it.
+    LabApp.launch_instance(argv=arguments)
