@@ -8,9 +8,11 @@ import pytest
 from matplotlib.figure import Figure
 
 from helpers import sliders
+from helpers.aids.display.sliders import WIDGET_VIEW
 from helpers.course import files, jupyter, lessons, runner
 from helpers.course.authoring import record, site
 from helpers.course.jupyter import Kernels
+from helpers.course.learner.still_pictures import before_saving
 from helpers.figures import Picture
 from tests.support import small_course
 from tests.support.small_course import code, notebook, save
@@ -36,6 +38,24 @@ def test_an_error_takes_the_place_of_the_picture_until_the_next_move():
     assert figure.view.value.startswith("<pre>ZeroDivisionError")
     figure.controls["n"].value = 2
     assert 'alt="3 &lt;&amp;&gt; 5"' in figure.view.value
+
+
+def test_a_position_that_was_visited_before_shows_the_code_as_it_is_now():
+    edited = {"m": 5}
+    figure = sliders(lambda n: page(n, **edited), n=[1, 2])
+    figure.controls["n"].value = 2
+    edited["m"] = 9
+    figure.controls["n"].value = 1
+    assert repr(figure) == "6 <&> 9"
+
+
+def test_saving_drops_only_the_widgets_that_have_a_still_picture():
+    ours, theirs = sliders(page, n=[1])._repr_mimebundle_()[0], {WIDGET_VIEW: {}, "text/plain": ""}
+    cells = [{"source": ""}, {"outputs": [{"text": ""}, {"data": ours}, {"data": theirs}]}]
+    before_saving(model={"type": "notebook", "content": {"cells": cells}}, path="a.ipynb")
+    before_saving(model={"type": "file", "content": "text"}, path="a.txt")
+    assert "image/png" in ours and WIDGET_VIEW not in ours
+    assert WIDGET_VIEW in theirs
 
 
 def test_bad_input_is_named():

@@ -158,15 +158,8 @@ def test_answers_and_timing_code_are_folded_in_jupyterlab(page, address, tmp_pat
     shown.locator("strong", has_text="42").wait_for()
 
 
-def run_only(page, address, number, *texts):
-    """Opens a lesson, and runs the first cell that holds each text."""
+def open_lesson(page, number):
     (lesson,) = lessons.select([number])
-    cells = files.read(lesson).cells
-    needed = dict.fromkeys(
-        next(index for index, cell in enumerate(cells) if text in cell.source) for text in texts
-    )
-    page.set_default_timeout(TIMEOUT * 1000)
-    page.goto(address)
     page.wait_for_function(IDLE)
     page.evaluate(
         "async path => { await jupyterapp.commands.execute('docmanager:open', {path}) }",
@@ -176,6 +169,18 @@ def run_only(page, address, number, *texts):
         "path => jupyterapp.shell.currentWidget.context.path === path", arg=lesson.name
     )
     page.wait_for_function(IDLE)
+
+
+def run_only(page, address, number, *texts):
+    """Opens a lesson, and runs the first cell that holds each text."""
+    (lesson,) = lessons.select([number])
+    cells = files.read(lesson).cells
+    needed = dict.fromkeys(
+        next(index for index, cell in enumerate(cells) if text in cell.source) for text in texts
+    )
+    page.set_default_timeout(TIMEOUT * 1000)
+    page.goto(address)
+    open_lesson(page, number)
     for index in needed:
         page.evaluate(
             """async index => {
@@ -202,6 +207,21 @@ def test_moving_a_slider_in_lesson_10_draws_another_warp(page, address, tmp_path
         figure = page.get_by_alt_text(drawn)
         assert figure.evaluate("image => image.decode().then(() => image.naturalWidth)") > 100
     page.screenshot(path=tmp_path / "after.png")
+
+    page.set_viewport_size({"width": 900, "height": 900})
+    page.wait_for_function(
+        "image => image.getBoundingClientRect().right < 900", arg=figure.element_handle()
+    )
+    page.screenshot(path=tmp_path / "narrow.png")
+
+    index = page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex")
+    page.evaluate("jupyterapp.shell.currentWidget.context.save()")
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    page.reload()
+    open_lesson(page, "10")
+    page.evaluate("index => jupyterapp.shell.currentWidget.content.scrollToItem(index)", index)
+    page.locator(".jp-RenderedImage").get_by_alt_text("5 sectors, 80%").wait_for()
+    page.screenshot(path=tmp_path / "reloaded.png")
 
 
 def test_moving_the_slider_in_lesson_11_pads_the_tile(page, address, tmp_path):

@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
 from html import escape
 from typing import Any
 
 from helpers.figures.picture import Picture, Undrawn
+
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class Sliders:
@@ -15,7 +16,7 @@ class Sliders:
     def __init__(self, draw: Callable[..., Picture], choices: dict[str, Sequence[Any]]) -> None:
         import ipywidgets as widgets
 
-        self._draw = cache(lambda **chosen: _rendered(draw(**chosen)))
+        self._draw = draw
         defaults = {name: each.default for name, each in inspect.signature(draw).parameters.items()}
         self.controls = {
             name: widgets.SelectionSlider(
@@ -35,7 +36,8 @@ class Sliders:
 
     def _redraw(self) -> None:
         chosen = {name: control.value for name, control in self.controls.items()}
-        self.picture, self.view.value = self._draw(**chosen)
+        # No picture is kept for later: the learner may edit the kernel between two moves.
+        self.picture, self.view.value = _rendered(self._draw(**chosen))
 
     def _moved(self, change: Any) -> None:
         try:
@@ -48,7 +50,9 @@ class Sliders:
 
     def _repr_mimebundle_(self, **_: Any) -> tuple[dict[str, Any], dict[str, Any]]:
         data, metadata = self.picture._repr_mimebundle_()
-        return self._box._repr_mimebundle_() | data, metadata
+        # This is written out because ipywidgets 7, which Colab has, lacks `_repr_mimebundle_`.
+        view = {"version_major": 2, "version_minor": 0, "model_id": self._box.model_id}
+        return {WIDGET_VIEW: view, **data}, metadata
 
 
 def _rendered(picture: Picture) -> tuple[Picture, str]:
@@ -61,7 +65,8 @@ def _rendered(picture: Picture) -> tuple[Picture, str]:
         return picture, repr(picture)
     data, metadata = picture._repr_mimebundle_()
     source, width = f"data:image/png;base64,{data['image/png']}", metadata["image/png"]["width"]
-    return picture, f'<img src="{source}" width="{width}" alt="{escape(picture.alt)}">'
+    size = f'width="{width}" style="max-width: 100%; height: auto"'
+    return picture, f'<img src="{source}" {size} alt="{escape(picture.alt)}">'
 
 
 def sliders(draw: Callable[..., Picture], **choices: Sequence[Any]) -> Sliders:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from helpers.aids.display.sliders import WIDGET_VIEW
 from helpers.course.lessons import PACKAGE
 
 # tests/nbval_sanitize.cfg makes the same two changes to live output, so that both sides agree.
@@ -14,7 +15,6 @@ _FOLDERS = r"(?:\b[A-Z]:|~|\.\.)?(?:[/\\][\w.+@~-]+)*[/\\]"
 _CELL_FILE = re.compile(_FOLDERS + r"ipykernel_\d+[/\\]\d+\.py")
 _LIBRARIES = re.compile(_FOLDERS + r"(?:site|dist)-packages[/\\]")
 # It names an object in a kernel that is gone. JupyterLab would show an error, not the picture.
-_WIDGET = "application/vnd.jupyter.widget-view+json"
 
 
 def clean_outputs(cell: NotebookNode, folder: Path) -> None:
@@ -30,7 +30,7 @@ def clean_outputs(cell: NotebookNode, folder: Path) -> None:
         else:
             outputs.append(output)
     for output in outputs:
-        output.get("data", {}).pop(_WIDGET, None)
+        output.get("data", {}).pop(WIDGET_VIEW, None)
         if output.output_type == "stream":
             output.text = _shorten(output.text, folder)
         elif output.output_type == "error":

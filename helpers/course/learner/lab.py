@@ -25,6 +25,7 @@ def course_arguments(folder: Path) -> list[str]:
         f"--ServerApp.root_dir={folder.resolve()}",
         f"--LabApp.default_url={first_page()}",
         "--ServerApp.kernel_spec_manager_class=helpers.course.jupyter.ThisPython",
+        "--ContentsManager.pre_save_hook=helpers.course.learner.still_pictures.before_saving",
     ]
     if os.name != "nt":  # A terminal might otherwise get a login shell, which may reset PATH.
         shell = {"shell_command": [os.environ.get("SHELL") or "sh"]}
