@@ -81,6 +81,13 @@ def _card(options: argparse.Namespace) -> int:
     return run(options.file)
 
 
+def _colab(options: argparse.Namespace) -> int:
+    from helpers.course.colab.notebooks import write_notebooks
+
+    print(*write_notebooks(options.dir, options.source), sep="\n")
+    return 0
+
+
 def _classroom(options: argparse.Namespace) -> int:
     from helpers.course.classroom.new_class import create_class
 
@@ -161,6 +168,14 @@ def _parser() -> argparse.ArgumentParser:
     card = command("card", _card, "measure this machine's GPU, and write a file for forecasts")
     card.add_argument(
         "file", metavar="FILE", nargs="?", type=folder, help="default: the card's name, with .json"
+    )
+    colab = command("colab", _colab, "write the lessons with a first cell that sets Colab up")
+    colab.add_argument("dir", metavar="DIR", type=folder, help="the folder for the notebooks")
+    colab.add_argument(
+        "--source",
+        metavar="WHEEL_OR_URL",
+        required=True,
+        help="the course's wheel or git URL, from which Colab installs it",
     )
     classroom = command("classroom", _classroom, "lay out an nbgrader course")
     classroom.add_argument("dir", metavar="DIR", type=folder, help="the course's folder")

@@ -13,6 +13,7 @@ from helpers.course.lessons import Exercise, code_cells, exercises, tags
 from helpers.course.stamps import digest
 
 REVEAL = "Show the answer"
+LESSON_LINK = re.compile(r"\]\((?:\./)?(\d\d_\w+)\.ipynb")
 _REGION = re.compile(r"^( *)### BEGIN SOLUTION\n(.*?)^ *### END SOLUTION$", re.M | re.S)
 _ALT_TEXT = re.compile(r"\balt=")
 

@@ -22,6 +22,13 @@ STUB_LIBRARY, NO_DEVICE, INVALID_DEVICE, DRIVER_MISMATCH = 34, 100, 101, 803
 
 USE_SIMULATOR = "Nothing to mend: every lesson also runs on the simulator."
 REINSTALL = "Install the course again, in a fresh virtual environment."
+RESTART_COLAB = (
+    "Choose Runtime > Restart session, and run the cell that installs the course before any other."
+)
+RENEW_COLAB = (
+    "Choose Runtime > Disconnect and delete runtime. Then open a notebook that `cuda-course colab` "
+    "wrote, and run its first code cell. That cell installs the versions that suit Colab."
+)
 PREFER_WSL_DRIVER = "Run: export LD_LIBRARY_PATH=/usr/lib/wsl/lib:$LD_LIBRARY_PATH"
 
 
@@ -95,9 +102,15 @@ def diagnose_compiler(
         return Problem("numba-cuda has no build for Windows on Arm.", USE_SIMULATOR)
     if driver and driver.capability < CUDA_12_OLDEST_CARD:
         return Problem(f"The {driver.card} is too old for CUDA 12 and 13.", USE_SIMULATOR)
-    install = _install_compiler(machine, driver)
     if not compiler.installed:
-        return Problem("numba-cuda is not installed.", f"Run: {install}")
+        optional = machine.system == "Colab" and not machine.card_seen
+        remedy = USE_SIMULATOR if optional else _install_compiler(machine, driver)
+        return Problem("numba-cuda is not installed.", remedy)
+    if compiler.too_old:
+        return Problem(
+            f"numba-cuda {compiler.too_old} is too old for the course.",
+            _install_compiler(machine, driver),
+        )
     if compiler.numpy >= (2, 5):
         return Problem(
             f"numba-cuda cannot compile with NumPy {dotted(compiler.numpy)}, "
@@ -112,12 +125,12 @@ def diagnose_compiler(
     if compiler.import_error:
         return Problem(
             f"numba-cuda fails to import ({compiler.import_error}).",
-            f'Run: {install} "numpy<2.5" --force-reinstall',
+            _install_compiler(machine, driver, '"numpy<2.5"', "--force-reinstall"),
         )
     if compiler.missing:
         return Problem(
             f"Part of NVIDIA's compiler was not found: {', '.join(compiler.missing)}.",
-            f"Run: {install}",
+            _install_compiler(machine, driver),
         )
     if not driver or not compiler.cuda:
         return None
@@ -132,7 +145,9 @@ def diagnose_compiler(
         return Problem(
             f"The driver supports CUDA {dotted(driver.cuda)}, "
             f"but the compiler is from CUDA {dotted(compiler.cuda)}.",
-            f"Install NVIDIA driver {FIRST_DRIVER[13]} or newer, or use the CUDA 12 compiler. "
+            RENEW_COLAB
+            if machine.system == "Colab"
+            else f"Install NVIDIA driver {FIRST_DRIVER[13]} or newer, or use the CUDA 12 compiler. "
             + _switch_to_cuda_12(machine),
         )
     return None
@@ -140,6 +155,8 @@ def diagnose_compiler(
 
 def diagnose_launch(machine: Machine, driver: Driver, error: str) -> Problem:
     """Returns why a kernel failed although the driver and the compiler looked right."""
+    if machine.system == "Colab":  # A new runtime has a free card, and libraries that fit it.
+        return Problem(f"A test kernel failed on the {driver.card} ({error}).", RENEW_COLAB)
     if "UNSUPPORTED_PTX_VERSION" in error or "Unsupported .version" in error:
         # The PTX goes to whichever linker is found, so one that is too old is the real fault.
         wheel = "nvidia-nvjitlink-cu12" if _cuda_for(driver) == 12 else "nvidia-nvjitlink"
@@ -164,7 +181,8 @@ def _no_card(machine: Machine) -> Problem:
     if machine.system == "Colab":
         return Problem(
             "This Colab runtime has no GPU.",
-            "Choose Runtime > Change runtime type > T4 GPU, then install the course again.",
+            "Choose Runtime > Change runtime type > T4 GPU, and run the notebook from the top. "
+            "With no GPU, every lesson runs on the simulator.",
         )
     where = " in Windows, not inside WSL" if machine.system == "WSL" else ""
     return Problem(
@@ -222,15 +240,18 @@ def _python(machine: Machine) -> str:
 
 
 def _pip(machine: Machine) -> str:
-    return f"{_python(machine)} -m pip"
+    return "%pip" if machine.system == "Colab" else f"{_python(machine)} -m pip"
 
 
 def _cuda_for(driver: Driver | None) -> int:
     return 12 if driver and (driver.cuda[0] < 13 or driver.capability < (7, 5)) else 13
 
 
-def _install_compiler(machine: Machine, driver: Driver | None) -> str:
-    return f'{_pip(machine)} install "numba-cuda[cu{_cuda_for(driver)}]{NUMBA_CUDA}"'
+def _install_compiler(machine: Machine, driver: Driver | None, *more: str) -> str:
+    if machine.system == "Colab":  # pip would replace the CUDA libraries of Colab's PyTorch.
+        return RENEW_COLAB
+    package = f'"numba-cuda[cu{_cuda_for(driver)}]{NUMBA_CUDA}"'
+    return " ".join([f"Run: {_pip(machine)} install", package, *more])
 
 
 def _switch_to_cuda_12(machine: Machine) -> str:

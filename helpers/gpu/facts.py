@@ -15,6 +15,7 @@ Version = tuple[int, int]
 
 WSL_DRIVER = "/usr/lib/wsl/lib/libcuda.so.1"
 SETTINGS = ("CUDA_VISIBLE_DEVICES", "NUMBA_DISABLE_CUDA")
+OLDEST_NUMBA_CUDA = (0, 30)
 NVIDIA_PCI_VENDOR = "0x10de"
 CC_MAJOR, CC_MINOR = 75, 76  # CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_*
 
@@ -53,6 +54,7 @@ class Compiler:
     missing: tuple[str, ...] = ()
     cuda: Version | None = None
     oldest_capability: Version = (0, 0)
+    too_old: str = ""  # numba-cuda's version, if the course cannot use it
 
 
 def one_line(error: BaseException) -> str:
@@ -133,16 +135,25 @@ def _loaded_driver_path() -> str:
     return ""
 
 
+def _major_and_minor(version: str) -> Version:
+    major, minor = version.split(".")[:2]
+    return int(major), int(minor)
+
+
 def find_compiler() -> Compiler:
     """Imports numba-cuda and loads each library that it compiles with. It compiles nothing."""
     import numpy
 
-    major, minor = numpy.__version__.split(".")[:2]
-    numpy_version = (int(major), int(minor))
+    numpy_version = _major_and_minor(numpy.__version__)
     # Without numba-cuda, `numba.cuda` still imports: it is Numba's old built-in target.
     if importlib.util.find_spec("numba_cuda") is None:
         return Compiler(installed=False, numpy=numpy_version)
     try:
+        import numba_cuda
+
+        if _major_and_minor(numba_cuda.__version__) < OLDEST_NUMBA_CUDA:
+            return Compiler(True, numpy_version, too_old=numba_cuda.__version__)
+
         from cuda.bindings import nvjitlink
         from numba.cuda import config
         from numba.cuda.cudadrv import libs, nvrtc, nvvm

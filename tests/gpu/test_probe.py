@@ -101,6 +101,11 @@ UNUSABLE_CARDS = {
         "not found: NVVM, NVRTC",
         "numba-cuda[cu13]",
     ),
+    "old numba-cuda": (
+        {"compiler": Compiler(True, (2, 4), too_old="0.22.2")},
+        "0.22.2 is too old",
+        "numba-cuda[cu13]>=0.30",
+    ),
     "PTX too new": (
         {"driver": OLD_DRIVER, "compiler": CUDA_12, "error": PTX_ERROR},
         "newer PTX",
@@ -155,6 +160,22 @@ def test_a_machine_with_no_card_is_not_told_that_it_has_one(given, machine, driv
 def test_a_working_machine_has_no_problem(given, machine):
     given(**machine)
     assert probe.gpu_problem() is None
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"compiler": ABSENT},
+        {"compiler": Compiler(True, (2, 1), too_old="0.22.2")},
+        {"compiler": Compiler(True, (2, 1), import_error="needs cuda-bindings >= 12.9.8")},
+        {"compiler": Compiler(True, (2, 1), missing=("NVVM",))},
+        {"compiler": CUDA_12, "error": PTX_ERROR},
+        {"driver": OLD_DRIVER},
+    ],
+)
+def test_colab_is_never_told_to_change_its_cuda_libraries(given, fault):
+    given(Machine("Colab", card_seen=True), **fault)
+    assert probe.gpu_problem().remedy.startswith("Choose Runtime > Disconnect and delete runtime.")
 
 
 def test_compiling_needs_no_gpu(given):

@@ -10,12 +10,11 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from helpers.core.tables import Table
 from helpers.course import files, lessons
 from helpers.course.course_error import CourseError
-from helpers.course.editions import describes_a_chart, experiments, fold, hide_answers
+from helpers.course.editions import LESSON_LINK, describes_a_chart, experiments, fold, hide_answers
 from helpers.course.stamps import card_of
 
 TEMPLATE = Path(__file__).with_name("site.html.j2")
 _SIGNATURE = b'content="cuda-course site"'  # The template puts this in every page.
-_LESSON_LINK = re.compile(r"(\]\((?:\./)?\d\d_\w+)\.ipynb")
 _QUESTION = re.compile(r"^> \*\*(.+)\*\*$", re.M)
 _WELCOME = """# CUDA memory course
 
@@ -110,5 +109,5 @@ def _for_readers(notebook: NotebookNode) -> NotebookNode:
             cell.metadata["folded"] = "cell" if describes_a_chart(cell) else "output"
     for cell in notebook.cells:
         if cell.cell_type == "markdown":
-            cell.source = _LESSON_LINK.sub(r"\1.html", cell.source)
+            cell.source = LESSON_LINK.sub(r"](\1.html", cell.source)
     return notebook
