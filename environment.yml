@@ -12,6 +12,7 @@ dependencies:
   - nbval>=0.11,<0.12
   - numba>=0.62,<0.69
   - numpy>=2.1,<2.5
+  - packaging>=22
   - pillow>=10.4
   - psutil>=5.9
   - tqdm>=4.66

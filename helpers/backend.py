@@ -39,6 +39,8 @@ else:
     compiler_problem = probe.compiler_problem()
 _engine: Any = _setting("CUDA_COURSE_ENGINE", "auto", "lockstep", "threads")
 simulated = Simulator(Device(None if compiler_problem else real_compiler, _engine))
+if _setting("CUDA_COURSE_PROGRESS", "auto", "off") == "off":
+    simulated.hide_progress()
 tracebacks.shorten_uncaught()
 
 BACKEND = "sim" if _wanted == "sim" or problem else "gpu"

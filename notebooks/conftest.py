@@ -25,7 +25,8 @@ def pytest_configure(config):
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item):
     # The kernel starts here, in notebooks/, from where a relative PYTHONPATH finds nothing.
-    with patch.dict("os.environ", jupyter.environment()):
+    # Whether a cell reports its progress depends on the machine's speed, so that is turned off.
+    with patch.dict("os.environ", jupyter.environment(CUDA_COURSE_PROGRESS="off")):
         return (yield)
 
 

@@ -20,6 +20,8 @@ SANITISER = ROOT / "tests" / "nbval_sanitize.cfg"
 IGNORE, RAISES = "nbval-ignore-output", "raises-exception"
 FIGURE = new_output("display_data", {"image/png": "AAAA", "text/plain": "A plot"})
 DRAW = f"display({ {**FIGURE.data, 'text/html': '<img>'} }, raw=True)"
+SLOW_LAUNCH = """from helpers.backend import simulated
+simulated.device.queue.progress.say("Still simulating")"""
 DIVISION = new_output("error", ename="ZeroDivisionError", evalue="division by zero")
 
 
@@ -48,6 +50,7 @@ CASES = {
     "figure lost, ignored": (code("x = 1", IGNORE, outputs=[FIGURE]), "drew 0 figures"),
     "figure with its HTML": (code(DRAW, outputs=[FIGURE]), None),
     "called edited, ignored": (code(f"print({NOT_RUN!r})", IGNORE), "not the recorded one"),
+    "a slow machine": (code(SLOW_LAUNCH), None),
     "skipped": (code("assert False", "nbval-skip"), "may be skipped"),
 }
 
