@@ -33,6 +33,20 @@ def test_a_sample_gives_the_counts_of_the_whole_launch(blocks):
     assert report.forecast("T4").kernels[0].memory_bytes == pytest.approx(12 * SIZE, rel=0.01)
 
 
+@cuda.jit
+def transpose(a, out):
+    x, y = cuda.grid(2)
+    out[x, y] = a[y, x]
+
+
+@pytest.mark.parametrize("block", [(32, 8), (8, 32), (32, 2)])
+def test_blocks_that_use_part_of_each_fetch_are_scaled_up_to_the_whole_array(block):
+    a, out = (cuda.device_array((4096, 4096), np.float32) for _ in range(2))
+    with traffic(sample=True) as report:
+        transpose[(4096 // block[0], 4096 // block[1]), block](a, out)
+    assert report.forecast("T4").kernels[0].memory_bytes == pytest.approx(2 * a.nbytes, rel=0.01)
+
+
 @pytest.mark.parametrize("size", [SIZE, 8])
 def test_a_queue_of_atomics_is_scaled_up_only_if_all_blocks_join_it(size):
     with traffic(sample=True) as report:

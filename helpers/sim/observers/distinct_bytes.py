@@ -70,12 +70,18 @@ class DistinctBytes(Observer):
             sectors = np.unique(np.concatenate(parts)) if len(parts) > 1 else parts[0]
             pieces = sectors // (FETCH // SECTOR)
             fetches = 1 + np.count_nonzero(pieces[1:] != pieces[:-1])
-            scale = max(min(1 / share, memory.nbytes / (fetches * FETCH)), 1)
+            # Neither count can pass the allocation's size, but one may reach it before the other.
+            by_sector, by_fetch = (
+                max(min(1 / share, memory.nbytes / touched), 1)
+                for touched in (len(sectors) * SECTOR, fetches * FETCH)
+            )
             nbytes = min(sum(sizes), len(sectors) * SECTOR)
             yield Footprint(
                 self._numbers.setdefault(memory, len(self._numbers)),
                 self._names[memory],
                 memory.on_host,
                 written,
-                *(round(scale * count) for count in (nbytes, len(sectors), fetches)),
+                round(by_sector * nbytes),
+                round(by_sector * len(sectors)),
+                round(by_fetch * fetches),
             )
