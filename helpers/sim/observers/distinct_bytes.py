@@ -70,18 +70,19 @@ class DistinctBytes(Observer):
             sectors = np.unique(np.concatenate(parts)) if len(parts) > 1 else parts[0]
             pieces = sectors // (FETCH // SECTOR)
             fetches = 1 + np.count_nonzero(pieces[1:] != pieces[:-1])
-            # Neither count can pass the allocation's size, but one may reach it before the other.
-            by_sector, by_fetch = (
-                max(min(1 / share, memory.nbytes / touched), 1)
-                for touched in (len(sectors) * SECTOR, fetches * FETCH)
-            )
             nbytes = min(sum(sizes), len(sectors) * SECTOR)
+            # No count can pass the allocation's size, but one may reach it before the others.
+            by_byte, by_sector, by_fetch = (
+                max(min(1 / share, memory.nbytes / max(touched, 1)), 1)
+                for touched in (nbytes, len(sectors) * SECTOR, fetches * FETCH)
+            )
             yield Footprint(
                 self._numbers.setdefault(memory, len(self._numbers)),
                 self._names[memory],
                 memory.on_host,
                 written,
-                round(by_sector * nbytes),
+                # Blocks often read the same bytes, but they seldom write the same bytes.
+                round((by_byte if written else by_sector) * nbytes),
                 round(by_sector * len(sectors)),
                 round(by_fetch * fetches),
             )
