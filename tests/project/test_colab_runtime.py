@@ -75,9 +75,8 @@ class Runtime(Install):
         self.assert_runs_in_jupyter(uploaded)
         return json.dumps([cell.outputs for cell in files.read(uploaded).cells])
 
-    def doctor(self, status):
-        program = self.program("cuda-course")
-        return run("env", "COLAB_RELEASE_TAG=x", program, "doctor", cwd=self.home, status=status)
+    def doctor(self):
+        return self.run("cuda-course", "doctor", COLAB_RELEASE_TAG="imitated")
 
 
 def test_a_gpu_runtime_gets_a_newer_compiler_and_links_for_a_t4(tmp_path_factory):
@@ -89,7 +88,7 @@ def test_a_gpu_runtime_gets_a_newer_compiler_and_links_for_a_t4(tmp_path_factory
     assert outputs.count("application/vnd.jupyter.widget-view+json") == 2
     changed = {name for name, _ in runtime.packages().items() ^ before.items()}
     assert changed == {"cuda-memory-course", "numba-cuda", "cuda-core"}
-    assert "CUDA 12.8" in runtime.doctor(status=0)
+    assert "CUDA 12.8" in runtime.doctor()
 
 
 def test_a_runtime_with_no_gpu_gets_only_the_course_and_prints_what_the_gpu_did(tmp_path_factory):
@@ -98,7 +97,7 @@ def test_a_runtime_with_no_gpu_gets_only_the_course_and_prints_what_the_gpu_did(
     assert "numba-cuda is not installed" in runtime.run_lesson("00")
     changed = {name for name, _ in runtime.packages().items() ^ before.items()}
     assert changed == {"cuda-memory-course"}
-    advice = runtime.doctor(status=0)
+    advice = runtime.doctor()
     assert "Change runtime type" in advice and "pip" not in advice
     report = runtime.run("pytest", "--nbval", "--verbose", ROOT / "notebooks")
     assert all(lesson.stem in report for lesson in lessons.select())

@@ -83,8 +83,10 @@ class TestWheel:
         lessons = install.start()
         assert [lesson.name for lesson in lessons] == lesson_names()
         program = ROOT / "tests" / "support" / "unsolved_lessons.py"
-        assert install.run("python", "-P", program, *lessons).split() == lesson_names()
-        install.assert_runs_in_jupyter(lessons[0])
+        # Compiling would take half of the time. Lesson 10 then runs with the compiler.
+        ran = install.run("python", "-P", program, *lessons, CUDA_COURSE_COMPILER="off")
+        assert ran.split() == lesson_names()
+        install.assert_runs_in_jupyter(lessons[10])
 
 
 @pytest.mark.xdist_group("git-url")

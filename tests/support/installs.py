@@ -14,7 +14,7 @@ from pathlib import Path
 UV = (sys.executable, "-m", "uv")
 
 
-def run(*command, cwd, status=0):
+def run(*command, cwd, status=0, **settings):
     """Runs a command, with no environment variable that could lead it back to the checkout."""
     # uv installs no bytecode. If Python may not write any, each kernel compiles all of Numba again.
     unset = ("PYTHONPATH", "CUDA_COURSE_", "PYTEST_", "GIT_", "PYTHONDONTWRITEBYTECODE")
@@ -22,7 +22,7 @@ def run(*command, cwd, status=0):
     done = subprocess.run(
         command,
         cwd=cwd,
-        env={**variables, "CUDA_COURSE_BACKEND": "sim", "PYTHONIOENCODING": "utf-8"},
+        env={**variables, "CUDA_COURSE_BACKEND": "sim", "PYTHONIOENCODING": "utf-8", **settings},
         capture_output=True,
         encoding="utf-8",
         timeout=1200,
@@ -51,8 +51,8 @@ class Install:
             name, path=self.home / "env" / ("Scripts" if os.name == "nt" else "bin")
         )
 
-    def run(self, name, *arguments, status=0):
-        return run(self.program(name), *arguments, cwd=self.home, status=status)
+    def run(self, name, *arguments, status=0, **settings):
+        return run(self.program(name), *arguments, cwd=self.home, status=status, **settings)
 
     def start(self):
         """Writes the learner's copies, and returns their paths."""
