@@ -8,6 +8,8 @@ import shutil
 import sys
 import tomllib
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from packaging.requirements import Requirement
@@ -128,19 +130,20 @@ class TestEditable:
         assert not list(install.home.rglob("00_*.ipynb"))
 
 
-class TestResolving:
-    @pytest.mark.parametrize("python", ["3.11", "3.14"])
-    @pytest.mark.parametrize(
-        "system",
-        [
-            "x86_64-manylinux_2_28",
-            "aarch64-manylinux_2_28",
-            "x86_64-pc-windows-msvc",
-            "aarch64-apple-darwin",
-        ],
-    )
-    def test_every_dependency_has_a_wheel(self, system, python):
+def test_every_dependency_has_a_wheel_on_every_system():
+    systems = [
+        "x86_64-manylinux_2_28",
+        "aarch64-manylinux_2_28",
+        "x86_64-pc-windows-msvc",
+        "aarch64-apple-darwin",
+    ]
+
+    def resolve(system, python):
         target = ("--python-platform", system, "--python-version", python, "--only-binary", ":all:")
         pins = run(*UV, "pip", "compile", "pyproject.toml", "--all-extras", *target, cwd=ROOT)
-        has_compiler = "apple" not in system
-        assert ("numba-cuda==0.30." in pins, "nvidia-nvvm==" in pins) == (has_compiler,) * 2
+        return "numba-cuda==0.30." in pins, "nvidia-nvvm==" in pins
+
+    targets = list(product(systems, ["3.11", "3.14"]))
+    with ThreadPoolExecutor(len(targets)) as pool:  # Each one mostly waits for the index.
+        found = dict(zip(targets, pool.map(lambda each: resolve(*each), targets), strict=True))
+    assert found == {each: ("apple" not in each[0],) * 2 for each in targets}
