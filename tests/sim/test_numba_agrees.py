@@ -95,7 +95,7 @@ def compare(seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(3), pytest.param(range(3, 8), marks=pytest.mark.slow)], ids=str
+    "seeds", [range(3), pytest.param(range(3, 15), marks=pytest.mark.slow)], ids=str
 )
 def test_random_kernels_give_what_numba_gives(seeds):
     verdicts = Counter(map(compare, seeds))
