@@ -42,7 +42,7 @@ def fold(exercise: Exercise) -> None:
     exercise.answer.source = stub(exercise.answer.source)
 
 
-def experiments(notebook: NotebookNode) -> Iterator[NotebookNode]:
+def cells_that_test_predictions(notebook: NotebookNode) -> Iterator[NotebookNode]:
     """Yields the code cells that stand between a prediction and its answer."""
     for index, cell in enumerate(notebook.cells):
         if "reveal" in tags(cell):
@@ -58,7 +58,7 @@ def describes_a_chart(cell: NotebookNode) -> bool:
 
 def hide_answers(notebook: NotebookNode) -> None:
     """Collapses the answer to each prediction, and any chart code whose alt text reveals it."""
-    for cell in filter(describes_a_chart, experiments(notebook)):
+    for cell in filter(describes_a_chart, cells_that_test_predictions(notebook)):
         cell.metadata["jupyter"] = from_dict({"source_hidden": True})
     for cell in notebook.cells:
         if "reveal" in tags(cell):

@@ -22,9 +22,6 @@ STUB_LIBRARY, NO_DEVICE, INVALID_DEVICE, DRIVER_MISMATCH = 34, 100, 101, 803
 
 USE_SIMULATOR = "Nothing to mend: every lesson also runs on the simulator."
 REINSTALL = "Install the course again, in a fresh virtual environment."
-RESTART_COLAB = (
-    "Choose Runtime > Restart session, and run the cell that installs the course before any other."
-)
 RENEW_COLAB = (
     "Choose Runtime > Disconnect and delete runtime. Then open a notebook that `cuda-course colab` "
     "wrote, and run its first code cell. That cell installs the versions that suit Colab."

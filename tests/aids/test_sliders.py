@@ -8,7 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from helpers import sliders
-from helpers.aids.display.sliders import WIDGET_VIEW
+from helpers.core.mime_types import WIDGET_VIEW
 from helpers.course import files, jupyter, lessons, runner
 from helpers.course.authoring import record, site
 from helpers.course.jupyter import Kernels

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from html import escape
 from typing import Any
 
+from helpers.core.mime_types import WIDGET_VIEW
 from helpers.figures.picture import Picture, Undrawn
-
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class Sliders:

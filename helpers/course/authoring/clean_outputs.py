@@ -7,14 +7,13 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
-from helpers.aids.display.sliders import WIDGET_VIEW
+from helpers.core.mime_types import WIDGET_VIEW
 from helpers.course.lessons import PACKAGE
 
 # tests/nbval_sanitize.cfg makes the same two changes to live output, so that both sides agree.
 _FOLDERS = r"(?:\b[A-Z]:|~|\.\.)?(?:[/\\][\w.+@~-]+)*[/\\]"
 _CELL_FILE = re.compile(_FOLDERS + r"ipykernel_\d+[/\\]\d+\.py")
 _LIBRARIES = re.compile(_FOLDERS + r"(?:site|dist)-packages[/\\]")
-# It names an object in a kernel that is gone. JupyterLab would show an error, not the picture.
 
 
 def clean_outputs(cell: NotebookNode, folder: Path) -> None:

@@ -10,7 +10,13 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from helpers.core.tables import Table
 from helpers.course import files, lessons
 from helpers.course.course_error import CourseError
-from helpers.course.editions import LESSON_LINK, describes_a_chart, experiments, fold, hide_answers
+from helpers.course.editions import (
+    LESSON_LINK,
+    cells_that_test_predictions,
+    describes_a_chart,
+    fold,
+    hide_answers,
+)
 from helpers.course.stamps import card_of
 
 TEMPLATE = Path(__file__).with_name("site.html.j2")
@@ -104,7 +110,7 @@ def _for_readers(notebook: NotebookNode) -> NotebookNode:
         exercise.answer.outputs, exercise.check.outputs = [], []
     hide_answers(notebook)
     # A reader runs nothing, so the page must hold back the result until they have predicted it.
-    for cell in experiments(notebook):
+    for cell in cells_that_test_predictions(notebook):
         if cell.outputs:
             cell.metadata["folded"] = "cell" if describes_a_chart(cell) else "output"
     for cell in notebook.cells:

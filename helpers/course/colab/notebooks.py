@@ -20,7 +20,6 @@ import sys
 
 if "google.colab" in sys.modules:
     import importlib.metadata
-    import os
     import subprocess
 
     if not any(importlib.metadata.distributions(name="cuda-memory-course")):
@@ -36,6 +35,8 @@ if "google.colab" in sys.modules:
 
     set_up()"""
 _UPLOAD = """\
+        import os
+
         if not os.path.exists(source):
             print(f"Choose the file {source}, which came with this notebook.")
             importlib.import_module("google.colab.files").upload()
@@ -78,8 +79,7 @@ def for_colab(lesson: Path, source: Source, place: str = "") -> NotebookNode:
     """Returns the learner's copy with a set-up cell. `place` is its folder in the repository."""
     notebook = learner_copy(lesson)
     code = _SET_UP.format(source=source.for_pip, upload=_UPLOAD if source.wheel else "")
-    set_up = new_code_cell(code if source.wheel else code.replace("    import os\n", ""))
-    set_up.id = "colab-set-up"
+    set_up = new_code_cell(code, id="colab-set-up")
     notebook.cells.insert(notebook.cells.index(lessons.code_cells(notebook)[0]), set_up)
 
     def link_to(found: re.Match[str]) -> str:

@@ -15,9 +15,10 @@ from tempfile import TemporaryDirectory
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from helpers.gpu.diagnosis import NUMBA_CUDA, RESTART_COLAB
+from helpers.gpu.diagnosis import NUMBA_CUDA
 
-# Each is keyed by its module. cuda-core 1.3 refuses the version of cuda-bindings that Colab has.
+# The compiler's packages, by the name under which each is imported.
+# cuda-core 1.3 refuses the version of cuda-bindings that Colab has.
 COMPILER = {"numba.cuda": f"numba-cuda{NUMBA_CUDA}", "cuda.core": "cuda-core>=1.0.1,<1.3"}
 # Colab is its own front end. A runtime with no GPU has no numba-cuda, and the simulator needs none.
 NOT_NEEDED = ("jupyterlab", "numba-cuda")
@@ -36,7 +37,8 @@ def set_up() -> None:
         if loaded := [module for module in outdated if module in sys.modules]:
             raise RuntimeError(
                 f"The course needs another version of {loaded[0]}, but this session has already "
-                f"imported it. {RESTART_COLAB}"
+                "imported it. Choose Runtime > Restart session, and run the cell that installs "
+                "the course before any other."
             )
         _pip_install("--no-deps", *outdated.values())
     print("The course is installed.")

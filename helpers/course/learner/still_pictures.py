@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from helpers.aids.display.sliders import WIDGET_VIEW
+from helpers.core.mime_types import WIDGET_VIEW
 
 
 def before_saving(model: dict[str, Any], **_: Any) -> None:
